@@ -1,0 +1,41 @@
+"""Job-shop scheduling: shops, schedules, learned dispatchers and solvers."""
+
+from typing import TYPE_CHECKING, Any
+
+from jssp.errors import InputError, MissingExtraError
+from jssp.files.reading import read
+from jssp.problem.generators import generate
+from jssp.problem.instance import Instance
+from jssp.problem.public import taillard
+from jssp.problem.schedule import Schedule
+from jssp.solvers.evaluation import Evaluation, evaluate
+from jssp.solvers.result import Result
+from jssp.solvers.rules import dispatch
+from jssp.solvers.solving import solve
+
+if TYPE_CHECKING:
+    from jssp.policy.policy import Policy
+
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "Instance",
+    "MissingExtraError",
+    "Policy",
+    "Result",
+    "Schedule",
+    "dispatch",
+    "evaluate",
+    "generate",
+    "read",
+    "solve",
+    "taillard",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Policy":  # on demand, because it loads torch
+        from jssp.policy.policy import Policy
+
+        return Policy
+    raise AttributeError(f"module 'jssp' has no attribute {name!r}")

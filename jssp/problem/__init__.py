@@ -1,0 +1,1 @@
+"""Shops, schedules and what is true of them, whoever does the scheduling."""

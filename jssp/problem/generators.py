@@ -1,0 +1,125 @@
+"""Random shops, for training and validation."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from jssp.errors import InputError, check_choice, check_whole
+from jssp.problem.instance import Instance, check_size
+
+Size = tuple[int, int]  # jobs, machines
+Arrays = tuple[NDArray, NDArray, NDArray]  # job lengths, machines, durations
+
+DEFAULT_SIZES: tuple[Size, ...] = ((10, 10), (15, 10), (15, 15), (20, 15), (20, 20), (30, 10))
+# A kind that is listed twice is drawn twice as often.
+DEFAULT_KINDS = ("uniform",) * 5 + ("two-stage",) * 2 + ("ragged", "skewed")
+
+
+def _uniform(rng: Generator, jobs: int, machines: int) -> Arrays:
+    """Each job visits every machine once, in random order, for 1 to 99."""
+    routes = rng.random((jobs, machines)).argsort()
+    return np.full(jobs, machines), routes, rng.integers(1, 100, routes.size)
+
+
+def _two_stage(rng: Generator, jobs: int, machines: int) -> Arrays:
+    """Each job visits the first half of the machines before the second."""
+    lengths, _, durations = _uniform(rng, jobs, machines)
+    stage = np.arange(machines) >= machines // 2
+    return lengths, (rng.random((jobs, machines)) + stage).argsort(), durations
+
+
+def _ragged(rng: Generator, jobs: int, machines: int) -> Arrays:
+    """Jobs differ in length and may return to a machine; some machines are in more demand."""
+    lengths = rng.integers(1, machines + machines // 2 + 1, jobs)
+    demand = rng.dirichlet(np.full(machines, rng.choice([2.0, 8.0, 50.0])))
+    routes = rng.choice(machines, lengths.sum(), p=demand)
+    return lengths, routes, rng.integers(1, 100, routes.size)
+
+
+def _skewed(rng: Generator, jobs: int, machines: int) -> Arrays:
+    """Many short operations and a few very long ones."""
+    lengths, routes, _ = _uniform(rng, jobs, machines)
+    durations = rng.lognormal(3.5, rng.uniform(0.6, 1.2), routes.size)
+    return lengths, routes, np.ceil(durations).astype(np.int64)
+
+
+KINDS: dict[str, Callable[[Generator, int, int], Arrays]] = {
+    "uniform": _uniform,
+    "two-stage": _two_stage,
+    "ragged": _ragged,
+    "skewed": _skewed,
+}
+
+
+def generate(
+    jobs: int, machines: int, kind: str = "uniform", seed: int | Generator | None = None
+) -> Instance:
+    """Return a random shop of a kind in `KINDS`."""
+    _check_size((jobs, machines))
+    check_choice("kind", kind, KINDS)
+    arrays = KINDS[kind](np.random.default_rng(seed), jobs, machines)
+    name = f"{kind}-{jobs}x{machines}"
+    return Instance.from_arrays(*arrays, name=name, machine_names=range(machines))
+
+
+class ShopSource:
+    """Where an environment gets the shop for each episode.
+
+    It picks among `instances` if there are any. Otherwise it generates a shop of one of `sizes`
+    and `kinds`. A `curriculum` admits the sizes from small to large as `progress` goes from 0 to 1.
+    """
+
+    def __init__(
+        self,
+        instances: Sequence[Instance] | Instance | None = None,
+        sizes: Sequence[Size] | None = None,
+        kinds: Sequence[str] | None = None,
+        curriculum: bool = False,
+    ) -> None:
+        if instances is not None and (sizes is not None or kinds is not None or curriculum):
+            raise InputError("Give instances, or sizes, kinds and curriculum, but not both.")
+        self.instances = [] if instances is None else _listed("instances", instances, Instance)
+        for instance in self.instances:
+            if not isinstance(instance, Instance):
+                raise InputError(f"{instance!r:.60} is not an Instance; load it with jssp.read.")
+        sizes = _listed("sizes", DEFAULT_SIZES if sizes is None else sizes, int)
+        self.sizes = sorted(map(_check_size, sizes), key=lambda size: size[0] * size[1])
+        self.kinds = _listed("kinds", DEFAULT_KINDS if kinds is None else kinds, str)
+        for kind in self.kinds:
+            check_choice("kind", kind, KINDS)
+        self.curriculum = curriculum
+        self.progress = 0.0
+
+    @property
+    def largest(self) -> Size:
+        """The most jobs and the most machines that a shop from here can have."""
+        sizes = [(shop.n_jobs, shop.n_machines) for shop in self.instances] or self.sizes
+        return max(jobs for jobs, _ in sizes), max(machines for _, machines in sizes)
+
+    def draw(self, rng: Generator) -> Instance:
+        if self.instances:
+            return self.instances[int(rng.random() * len(self.instances))]
+        admitted = len(self.sizes)
+        if self.curriculum:
+            admitted = min(admitted, 1 + int(self.progress * admitted))
+        kind = self.kinds[rng.integers(len(self.kinds))]
+        return generate(*self.sizes[rng.integers(admitted)], kind, rng)
+
+
+def _listed(name: str, values: Any, single: type) -> list[Any]:
+    listed = [values] if isinstance(values, single | str) else list(values)
+    if not listed:
+        raise InputError(f"{name} is empty; give at least one.")
+    return listed
+
+
+def _check_size(size: Any) -> Size:
+    if not isinstance(size, Sequence) or len(size) != 2:
+        raise InputError(f"A size is (jobs, machines), as in sizes=[(10, 10)]; found {size!r}.")
+    check_whole("The number of jobs", size[0])
+    check_whole("The number of machines", size[1])
+    check_size(size[0] * size[1])
+    return size[0], size[1]

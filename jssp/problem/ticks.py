@@ -1,0 +1,66 @@
+"""Turn a user's times into whole ticks, so that arithmetic is exact and the unit is irrelevant."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.errors import InputError
+
+MAX_TICKS = 2**60  # leaves room to add a few horizons in int64
+_FLOAT_NOISE = 1e-14  # spreadsheets keep 15 digits
+_MAX_DECIMALS = 9
+_MAX_DENOMINATOR = 10**6
+
+
+def to_ticks(times: NDArray) -> tuple[NDArray[np.int64], Fraction]:
+    """Return non-negative, finite `times` as multiples of their greatest common measure, and it."""
+    tick = Fraction(1)
+    if times.dtype.kind == "f":
+        tick = _decimal_measure(times) or _common_measure(times) or _finest_measure(times)
+        times = np.rint(times / float(tick))
+    if times.sum(dtype=np.float64) > MAX_TICKS:
+        raise InputError(
+            f"The times add up to more than {MAX_TICKS:.0e}; give them in a larger unit."
+        )
+    ticks = times.astype(np.int64)
+    divisor = int(np.gcd.reduce(ticks)) or 1
+    return ticks // divisor, tick * divisor
+
+
+def from_ticks(ticks: NDArray[np.int64], tick: Fraction) -> list[float]:
+    """Return ticks in the user's unit: ints where that unit is whole, else the nearest floats."""
+    numerator, denominator = tick.as_integer_ratio()
+    if denominator == 1:
+        return [count * numerator for count in ticks.tolist()]
+    return [count * numerator / denominator for count in ticks.tolist()]
+
+
+def _fits(times: NDArray, tick: Fraction) -> bool:
+    counts = times / float(tick)
+    whole = np.abs(counts - np.rint(counts)) <= _FLOAT_NOISE * counts
+    return bool(whole.all() and counts.sum() <= 2**53)
+
+
+def _decimal_measure(times: NDArray) -> Fraction | None:
+    ticks = (Fraction(1, 10**decimals) for decimals in range(_MAX_DECIMALS + 1))
+    return next((tick for tick in ticks if _fits(times, tick)), None)
+
+
+def _common_measure(times: NDArray) -> Fraction | None:
+    """Find the measure of times such as minutes given in hours, which no decimal holds."""
+    longest, parts = float(times.max()), 1
+    for time in np.unique(times).tolist():
+        ratio = Fraction(time / longest).limit_denominator(_MAX_DENOMINATOR)
+        parts = math.lcm(parts, ratio.denominator)
+        if parts > _MAX_DENOMINATOR:
+            return None
+    exact = Fraction(longest) / parts
+    ticks = (exact.limit_denominator(_MAX_DENOMINATOR), exact)
+    return next((tick for tick in ticks if tick and _fits(times, tick)), None)
+
+
+def _finest_measure(times: NDArray) -> Fraction:
+    """Keep as many digits of arbitrary floats as a float could show of their sum."""
+    return Fraction(10) ** (math.ceil(math.log10(times.sum())) - 15)

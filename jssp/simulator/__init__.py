@@ -1,0 +1,1 @@
+"""The one simulator under every environment, rule and decoder."""

@@ -1,0 +1,164 @@
+"""The simulator as Python sees it. Kernels check nothing, so everything is checked here."""
+
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jssp.errors import InputError, check_whole
+from jssp.kernels import count_cores, in_threads
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
+from jssp.simulator import loading, stepping
+from jssp.simulator.features import FEATURE_SETS
+from jssp.simulator.formulation import Formulation
+from jssp.simulator.rewards import Reward, make_reward
+from jssp.simulator.state import allocate
+
+MAX_BATCH_OPERATIONS = 50_000_000  # about 2.6 GB
+_WORTH_A_THREAD = (
+    250e-6  # seconds of work, against waking one and moving its results between caches
+)
+
+
+class Simulator:
+    """A batch of shops, each in its own row, that move on by one decision at a time."""
+
+    def __init__(
+        self,
+        size: int,
+        formulation: Formulation | None = None,
+        reward: Reward | None = None,
+        threads: int | None = None,
+    ) -> None:
+        check_whole("The number of environments", size, high=1_000_000)
+        self.formulation = formulation or Formulation()
+        self.reward = reward or make_reward()
+        self.threads = threads or count_cores()
+        self.instances: list[Instance] = [None] * size  # type: ignore[list-item]
+        self._room = (0, 0, 0)
+        self.state = allocate(size, *self._room)
+        self._rows = np.arange(size)
+        self._seconds_a_row = 0.0
+
+    def load(
+        self, row: int, shop: Instance, priorities: NDArray | None = None, arrival_weight: float = 0
+    ) -> None:
+        """Start `shop` afresh in a row. Queues go by `priorities`: by default, most work after."""
+        self.formulation.check_fits(shop.n_jobs, shop.n_machines)
+        self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
+        priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
+        arrays = shop.offsets, shop.machines, shop.durations, shop.job_release, shop.machine_release
+        loading.load(self.state, self._rows[row], *arrays, priorities, float(arrival_weight))
+        self.instances[row] = shop
+
+    def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:
+        """Return all observations, or write those of some `rows` into an earlier result."""
+        if into is not None:
+            into[rows] = 0
+        return self._advance(np.full(len(self._rows), stepping.STAY), rows, into)[0]
+
+    def step(self, actions: ArrayLike) -> tuple[NDArray, NDArray]:
+        """Take an action in each unfinished row, and return new arrays of observations and rewards.
+
+        An illegal action changes no row.
+        """
+        return self._advance(self._check_actions(actions))
+
+    def _check_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
+        actions, limit = np.asarray(actions), self.formulation.n_actions
+        if actions.dtype.kind not in "iu" or actions.size != len(self._rows):
+            raise InputError(
+                f"Expected one whole-number action for each of {len(self._rows)} shops; "
+                f"found {actions.tolist()!r:.80}."
+            )
+        actions = actions.astype(np.int64).ravel()
+        if actions.view(np.uint64).max() >= limit:  # negative ones look huge
+            found = actions[(actions < 0) | (actions >= limit)][0]
+            raise InputError(f"Action {found} is out of range: actions go from 0 to {limit - 1}.")
+        if self.formulation.is_textbook:
+            self._check_jobs_left(actions)
+        return actions
+
+    def finish_by_priority(self, row: int) -> None:
+        stepping.finish_by_priority(self.state, self._rows[row])
+
+    def copy_from(self, original: "Simulator") -> None:
+        """Make every row a copy of the only row of `original`."""
+        self._make_room(original._room)
+        for array, source in zip(self.state, original.state, strict=True):
+            array[:] = source
+        self.instances = original.instances * len(self._rows)
+
+    @property
+    def done(self) -> NDArray[np.bool_]:
+        return self.state.totals["operations_left"] == 0
+
+    @property
+    def makespans(self) -> NDArray[np.int64]:
+        """Each row's latest end so far, in ticks."""
+        return self.state.totals["makespan"]
+
+    def starts(self, row: int) -> NDArray[np.int64]:
+        """Each operation's start in ticks, or -1 if it is not scheduled yet."""
+        return self.state.operations["start"][row, : self.instances[row].n_operations].copy()
+
+    def schedule(self, row: int) -> Schedule:
+        if not self.done[row]:
+            raise InputError("There is no schedule until the episode ends.")
+        return Schedule(self.instances[row], self.starts(row))
+
+    def _advance(
+        self, actions: NDArray, rows: NDArray | None = None, observations: NDArray | None = None
+    ) -> tuple[NDArray, NDArray]:
+        formulation = self.formulation
+        rows = self._rows if rows is None else rows
+        rewards = np.zeros(len(actions))
+        if observations is None:
+            observations = np.zeros((len(actions), *formulation.shape), np.float32)
+        kernel: Any = stepping.step_slots
+        detail: Any = FEATURE_SETS[formulation.features].lookahead
+        if formulation.is_textbook:
+            kernel, detail = stepping.step_jobs, (formulation.max_jobs, formulation.max_machines)
+
+        def work(part: NDArray) -> None:
+            began = perf_counter()
+            kernel(self.state, part, actions, self.reward, rewards, observations, detail)
+            self._seconds_a_row = (perf_counter() - began) / len(part)
+
+        worthwhile = int(self._seconds_a_row * len(rows) / _WORTH_A_THREAD)
+        threads = min(self.threads, len(rows), worthwhile)
+        if threads > 1:
+            in_threads(work, np.array_split(rows, threads))
+        else:
+            work(rows)
+        return observations, rewards
+
+    def _check_jobs_left(self, actions: NDArray) -> None:
+        jobs, n_jobs = self.state.jobs, self.state.totals["n_jobs"]
+        chosen = jobs[self._rows, np.minimum(actions, n_jobs - 1)]
+        illegal = ((actions >= n_jobs) | (chosen["next"] == chosen["end"])) & ~self.done
+        if illegal.any():
+            row = illegal.argmax()
+            legal = np.flatnonzero((jobs[row]["next"] < jobs[row]["end"])[: n_jobs[row]])
+            raise InputError(
+                f"Action {actions[row]} is masked: that job is finished or does not exist. "
+                f"The legal actions are {legal.tolist()}. Sample with the mask: "
+                "env.action_space.sample(mask=env.unwrapped.action_masks().astype('int8'))."
+            )
+
+    def _make_room(self, needed: tuple[int, int, int]) -> None:
+        operations, jobs, machines = map(max, needed, self._room)
+        if (operations, jobs, machines) == self._room:
+            return
+        size = len(self._rows)
+        if size * max(operations, machines) > MAX_BATCH_OPERATIONS:
+            raise InputError(
+                f"{size:,} copies of a shop this large pass the limit of "
+                f"{MAX_BATCH_OPERATIONS:,} operations at once; use fewer environments."
+            )
+        self._room = operations, jobs, machines
+        old, self.state = self.state, allocate(size, *self._room)
+        for before, after in zip(old, self.state, strict=True):
+            after[tuple(map(slice, before.shape))] = before

@@ -1,0 +1,77 @@
+"""The simulator's memory: arrays of records, with a row for each shop of a batch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.kernels import view
+
+NEVER = 2**62  # later than any time in ticks
+SLOTS = 16  # the most candidates that one decision offers
+
+
+def _record(ticks: str = "", counts: str = "", ratios: str = "", precise: str = "") -> np.dtype:
+    groups = ((ticks, "i8"), (precise, "f8"), (counts, "i4"), (ratios, "f4"))
+    return np.dtype([(name, kind) for names, kind in groups for name in names.split()], align=True)
+
+
+TOTALS = _record(
+    # The bounds are the largest of "available + work left" over the jobs and over the machines.
+    ticks="now makespan job_bound machine_bound work_left total_work longest",
+    counts="n_jobs n_machines n_operations jobs_left operations_left longest_route n_candidates",
+    # `unit` turns ticks into mean durations. Priority falls by `arrival_weight` a tick of arrival.
+    precise="unit arrival_weight",
+)
+OPERATION = _record(
+    ticks="duration start",
+    precise="priority",
+    counts="machine",
+    # In mean durations. `tail`: the job's later work. `feed`: how soon and how much of it is for
+    # busy machines. `lateness`: how much of it is for machines that jobs tend to visit late.
+    ratios="length tail root_of_tail feed lateness",
+)
+JOB = _record(ticks="ready work_left", precise="priority", counts="first next end")
+MACHINE = _record(
+    ticks="free work_left work_done queued_work earliest_start",
+    counts="queue_start queue_length",
+    # `stage`: the mean position of its operations in their jobs, from -0.5 to 0.5.
+    ratios="stage shortest_tail",
+)
+
+
+class Shop(NamedTuple):
+    """One shop in progress or, with a leading axis on each field, a batch of them."""
+
+    totals: Any  # a TOTALS record
+    operations: NDArray
+    jobs: NDArray
+    machines: NDArray
+    queues: NDArray  # each machine's waiting jobs in a stretch of its own, highest priority last
+    ranking: NDArray  # a tournament tree over the machines; [1] is the one that can start first
+    candidates: NDArray  # the jobs on offer in the current decision
+
+
+def allocate(rows: int, operations: int, jobs: int, machines: int) -> Shop:
+    return Shop(
+        np.zeros(rows, TOTALS),
+        np.zeros((rows, operations), OPERATION),
+        np.zeros((rows, jobs), JOB),
+        np.zeros((rows, machines), MACHINE),
+        np.zeros((rows, operations), np.int32),
+        np.zeros((rows, 2 * machines), np.int32),
+        np.zeros((rows, SLOTS), np.int32),
+    )
+
+
+@view
+def shop_in(batch: Shop, row: int) -> Shop:
+    return Shop(
+        batch.totals[row],
+        batch.operations[row],
+        batch.jobs[row],
+        batch.machines[row],
+        batch.queues[row],
+        batch.ranking[row],
+        batch.candidates[row],
+    )

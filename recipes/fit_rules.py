@@ -1,0 +1,65 @@
+"""Fit the look-ahead's rules on synthetic shops, and print them for `jssp/simulator/lookahead.py`.
+
+Each rule is found by the cross-entropy method. It should be good alone, and should add to the
+best of the rules before it, because a decision with many candidates uses only the first few.
+"""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.problem.bounds import lower_bound_ticks
+from jssp.problem.generators import ShopSource
+from jssp.simulator.batch import Simulator
+from jssp.simulator.lanes import LANES
+from jssp.simulator.lookahead import N_TRAITS, RULES
+from jssp.simulator.rollouts import BOUND, N_MEASURES, roll_out
+from jssp.simulator.state import Shop, shop_in
+
+SIZES = [(8, 8), (15, 10), (15, 15), (20, 15), (20, 20), (30, 15), (40, 15)]
+SHOPS, POPULATION, ELITE, GENERATIONS = 400, 4 * LANES, 12, 10
+ALONE = 0.25  # the weight of a rule's own gap, against that of the best so far
+
+
+@numba.njit
+def _makespans(batch: Shop, rules: NDArray) -> NDArray:
+    makespans = np.empty((len(batch.totals), LANES))
+    measures = np.empty((1, N_MEASURES, LANES), np.float32)
+    for row in range(len(makespans)):
+        shop = shop_in(batch, row)
+        first_jobs = np.full(LANES, shop.candidates[0], np.float32)
+        roll_out(shop, first_jobs, rules, np.full(1, np.inf, np.float32), measures)
+        makespans[row] = measures[0, BOUND] / shop.totals.unit
+    return makespans
+
+
+def _gaps(simulator: Simulator, bounds: NDArray, rules: NDArray) -> NDArray:
+    """Return (shop, rule) gaps in percent, for a multiple of 16 rules."""
+    blocks = rules.astype(np.float32).reshape(-1, LANES, N_TRAITS)
+    makespans = np.hstack([_makespans(simulator.state, block.T.copy()) for block in blocks])
+    return 100 * (makespans / bounds[:, None] - 1)
+
+
+def main() -> None:
+    rng, source, simulator = np.random.default_rng(0), ShopSource(sizes=SIZES), Simulator(SHOPS)
+    chosen = np.zeros_like(RULES)
+    for index in range(len(chosen)):
+        for row in range(SHOPS):
+            simulator.load(row, source.draw(rng))
+        bounds = np.array([lower_bound_ticks(shop) for shop in simulator.instances])
+        best = _gaps(simulator, bounds, chosen)[:, :index].min(axis=1, initial=np.inf)
+        mean, spread = np.array([0.2, 0, -0.5, 0, 0]), np.array([0.3, 0.1, 0.8, 0.4, 0.3])
+        for _ in range(GENERATIONS):
+            population = rng.normal(mean, spread, (POPULATION, N_TRAITS))
+            gaps = _gaps(simulator, bounds, population)
+            scores = np.minimum(gaps, best[:, None]).mean(axis=0) + ALONE * gaps.mean(axis=0)
+            elite = population[scores.argsort()[:ELITE]]
+            mean, spread = elite.mean(axis=0), 1.2 * elite.std(axis=0)
+        chosen[index] = elite[0].round(2)
+        alone, together = gaps[:, scores.argmin()], np.minimum(gaps[:, scores.argmin()], best)
+        weights = ", ".join(f"{weight:.2f}" for weight in chosen[index])
+        print(f"[{weights}],  # {alone.mean():.1f}% alone, {together.mean():.1f}% with those above")
+
+
+if __name__ == "__main__":
+    main()
