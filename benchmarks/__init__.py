@@ -1,0 +1,1 @@
+"""Measurements behind the docs' figures. Run one with `python -m benchmarks.NAME`."""

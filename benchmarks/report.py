@@ -1,0 +1,28 @@
+"""Print each figure beside its target, and run the `jssp` command as a user would."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+JSSP = str(Path(sys.executable).with_name("jssp"))
+
+
+def report(
+    label: str, value: float, at_least: float | None = None, at_most: float | None = None
+) -> None:
+    verdict = ""
+    if at_least is not None:
+        verdict = f"target >= {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
+    if at_most is not None:
+        verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    print(f"{label:<72}{value:>14,.{0 if abs(value) >= 1000 else 2}f}  {verdict}", flush=True)
+
+
+def run_jssp(*arguments: object, **options: Any) -> dict[str, Any]:
+    command = [JSSP, *map(str, arguments), "--json"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    if finished.returncode:
+        sys.exit(finished.stderr)
+    return json.loads(finished.stdout)

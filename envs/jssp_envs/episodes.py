@@ -1,0 +1,87 @@
+"""What the single and the vector environment share: options, fresh shops and state queries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.errors import InputError, check_choice
+from jssp.problem.generators import ShopSource, Size
+from jssp.problem.instance import Instance
+from jssp.simulator.batch import Simulator
+from jssp.simulator.formulation import Formulation
+from jssp.simulator.rewards import make_reward
+
+RENDER_MODES = ["ansi", "rgb_array"]
+
+
+class Episodes:
+    """A batch of running episodes. Its keywords are those of both environments."""
+
+    def __init__(
+        self,
+        size: int,
+        *,
+        instances: Sequence[Instance] | None = None,
+        sizes: Sequence[Size] | None = None,
+        kinds: Sequence[str] | None = None,
+        curriculum: bool = False,
+        reward: str = "bound",
+        shaping_lambda: float = 0.0,
+        threads: int | None = None,
+        render_mode: str | None = None,
+        **formulation: Any,
+    ) -> None:
+        self.formulation = Formulation(**formulation)
+        self.source = self.formulation.source(instances, sizes, kinds, curriculum)
+        self.simulator = Simulator(
+            size, self.formulation, make_reward(reward, shaping_lambda), threads
+        )
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self._masks: NDArray[np.bool_] | None = None
+
+    def restart(
+        self, rows: Sequence[int] | NDArray, rng: np.random.Generator, options: Any = None
+    ) -> None:
+        """Put a fresh shop in each row: `options["instance"]`, or else one from the source."""
+        given = (options or {}).get("instance")
+        source = self.source if given is None else ShopSource(given)
+        for row in rows:
+            self.simulator.load(row, source.draw(rng))
+
+    def note(self, observations: NDArray) -> NDArray:
+        """Record the masks of what the agent is about to see."""
+        self._masks = self.formulation.masks(observations)
+        return observations
+
+    def check_started(self) -> None:
+        if self._masks is None:
+            raise InputError("The environment has no shop yet; call reset() first.")
+
+    def masks(self) -> NDArray[np.bool_]:
+        self.check_started()
+        return np.array(self._masks)
+
+    def state(self) -> NDArray[np.float32]:
+        self.check_started()
+        return self.simulator.observe()
+
+    def available_actions(self, row: int) -> list[int]:
+        masks = self.masks()
+        return [] if self.simulator.done[row] else np.flatnonzero(masks[row]).tolist()
+
+    def makespan(self, row: int) -> float:
+        self.check_started()
+        return self.simulator.instances[row].to_time(self.simulator.makespans[row])
+
+    def render(self, row: int) -> Any:
+        from jssp.files import gantt
+
+        self.check_started()
+        if self.render_mode is None:
+            return None
+        draw = gantt.as_text if self.render_mode == "ansi" else gantt.as_pixels
+        return draw(self.simulator.instances[row], self.simulator.starts(row))

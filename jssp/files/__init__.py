@@ -1,0 +1,1 @@
+"""Reading shops, and writing schedules and charts."""

@@ -1,0 +1,1 @@
+"""Networks, policy files and decoding. Importing any module here loads torch."""

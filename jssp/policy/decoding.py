@@ -1,0 +1,101 @@
+"""Turn a policy into schedules."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from jssp.budget import Budget
+from jssp.policy.networks import Network, sample_actions
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
+from jssp.simulator.batch import Simulator
+from jssp.simulator.state import NEVER
+from jssp.simulator.stepping import STAY
+
+_ROUNDS = 16
+_COMMITTED = 0.8  # of the decisions, by the last round: the final ones change little
+_WIDEST = 256
+_ROUND_OPERATIONS = 4_000_000  # bounds a round's memory
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Torch's idle threads spin, so it keeps to one whenever the simulator needs the cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def play_greedily(
+    network: Network, shops: Sequence[Instance], threads: int | None = None
+) -> Simulator:
+    """Schedule all the shops side by side, always taking the likeliest action."""
+    simulator = Simulator(len(shops), network.formulation, threads=threads)
+    for row, shop in enumerate(shops):
+        simulator.load(row, shop)
+    _play(network, simulator, Budget())
+    return simulator
+
+
+def decode(
+    network: Network,
+    shop: Instance,
+    budget: Budget,
+    samples: float = 1,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Schedule:
+    """Return the best of `samples` schedules, or of as many as the budget allows.
+
+    The first is greedy; a rule completes it if time runs out. The rest are sampled in rounds.
+    Each round keeps more of the best schedule's decisions and samples again from there.
+    """
+    greedy = Simulator(1, network.formulation)
+    greedy.load(0, shop)
+    actions = _play(network, greedy, budget)[:, 0]
+    greedy.finish_by_priority(0)
+    best, made = greedy.schedule(0), 1
+
+    seconds_a_pass, generator = budget.elapsed, torch.Generator().manual_seed(seed)
+    committed = Simulator(1, replace(network.formulation, features="cheap"))
+    committed.load(0, shop)
+    kept = 0
+    while made < samples and budget.left and best.ends.max() > budget.bound:
+        share = max((made - 1) / samples, 1 - budget.left / budget.seconds if budget.timed else 0)
+        for action in actions[kept : int(share * _COMMITTED * len(actions))]:
+            committed.step(action)
+            kept += 1
+        affordable = min(samples, budget.seconds / seconds_a_pass)
+        width = min(max(affordable / _ROUNDS, 2), _WIDEST, _ROUND_OPERATIONS / shop.n_operations)
+        rollouts = Simulator(int(min(width, samples - made)), network.formulation, threads=threads)
+        rollouts.copy_from(committed)
+        taken = _play(network, rollouts, budget, generator)
+        made += len(rollouts.done)
+        row = int(np.where(rollouts.done, rollouts.makespans, NEVER).argmin())
+        if rollouts.done[row] and rollouts.makespans[row] <= best.ends.max():
+            own = taken[:, row]
+            best, actions = rollouts.schedule(row), np.append(actions[:kept], own[own != STAY])
+    return best
+
+
+def _play(
+    network: Network, simulator: Simulator, budget: Budget, generator: torch.Generator | None = None
+) -> NDArray[np.int64]:
+    """Play every row to its end, sampling if there is a generator. Return (step, row) actions."""
+    observations, device = simulator.observe(), network.critic.weight.device
+    taken = []
+    with torch.inference_mode(), torch_threads(1):
+        while not (done := simulator.done).all() and budget.left:
+            logits, _ = network.read(torch.from_numpy(observations).to(device))
+            chosen = logits.argmax(1) if generator is None else sample_actions(logits, generator)
+            actions = chosen.cpu().numpy()
+            observations, _ = simulator.step(actions)
+            taken.append(np.where(done, STAY, actions))
+    return np.array(taken, np.int64).reshape(-1, len(observations))

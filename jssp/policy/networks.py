@@ -1,0 +1,138 @@
+"""The networks that every trainer wraps: observations in, masked logits and values out."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from jssp.errors import InputError, check_choice, check_whole
+from jssp.simulator.formulation import Formulation
+
+MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
+_MAX_WIDTH = 1024
+
+
+class Network(nn.Module):
+    """An actor and a critic with a shared body."""
+
+    def __init__(self, architecture: "Architecture") -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.formulation = architecture.formulation
+        self.critic = linear(architecture.width, 1, gain=1)
+
+    def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Return masked logits (batch, actions) and a summary of each shop (batch, width)."""
+        raise NotImplementedError
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Return masked logits (batch, actions) and values (batch,)."""
+        logits, summary = self.read(observations)
+        return logits, self.critic(summary).squeeze(1)
+
+
+class TextbookNetwork(Network):
+    """Two shared layers over the whole padded state."""
+
+    def __init__(self, architecture: "Architecture") -> None:
+        super().__init__(architecture)
+        inputs, width = self.formulation.shape[0], architecture.width
+        self.body = nn.Sequential(linear(inputs, width), nn.ReLU(), linear(width, width), nn.ReLU())
+        self.actor = linear(width, self.formulation.n_actions, gain=0.01)
+
+    def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        summary = self.body(observations)
+        return self.actor(summary).masked_fill(
+            ~self.formulation.masks(observations), MASKED
+        ), summary
+
+
+class Slots(NamedTuple):
+    """Which slots of a batch are filled. Most are not, so only these go through a network."""
+
+    mask: Tensor  # (batch, slots)
+    filled: Tensor  # (candidates,) positions in the flattened mask
+    shop: Tensor  # (candidates,) rows of the batch
+
+    def mean(self, values: Tensor) -> Tensor:
+        """Average (candidates, width) within each shop."""
+        totals = values.new_zeros(len(self.mask), values.shape[1]).index_add_(0, self.shop, values)
+        return totals / self.mask.sum(1, keepdim=True).clamp_(min=1)
+
+    def spread(self, values: Tensor, fill: float) -> Tensor:
+        """Put (candidates, ...) back in their slots: (batch, slots, ...)."""
+        slots = values.new_full((self.mask.numel(), *values.shape[1:]), fill)
+        return slots.index_copy_(0, self.filled, values).unflatten(0, self.mask.shape)
+
+
+class PoolingNetwork(Network):
+    """Scores each candidate from its own features and the mean of all, so order cannot matter."""
+
+    def __init__(self, architecture: "Architecture") -> None:
+        super().__init__(architecture)
+        width = architecture.width
+        self.candidate = linear(self.formulation.shape[1], width)
+        self.compare = linear(width, width, gain=1)
+        self.context = linear(width, 2 * width, gain=1)
+        self.actor = linear(width, 1, gain=0.01)
+
+    def embed(self, features: Tensor, slots: Slots) -> Tensor:
+        """Turn (candidates, features) into (candidates, width)."""
+        return self.candidate(features).relu_()
+
+    def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        mask = self.formulation.masks(observations)
+        filled = mask.flatten().nonzero().squeeze(1)
+        slots = Slots(mask, filled, filled // mask.shape[1])
+        candidates = self.embed(observations.flatten(0, 1).index_select(0, filled), slots)
+        context, summary = self.context(slots.mean(candidates)).chunk(2, dim=1)
+        hidden = (self.compare(candidates) + context.index_select(0, slots.shop)).relu_()
+        return slots.spread(self.actor(hidden).squeeze(1), MASKED), summary.relu()
+
+
+NETWORKS: dict[str, type[Network]] = {"pooling": PoolingNetwork, "textbook": TextbookNetwork}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All that is needed to rebuild a network, short of its weights."""
+
+    formulation: Formulation
+    network: str
+    width: int
+
+    def __post_init__(self) -> None:
+        check_choice("network", self.network, NETWORKS)
+        check_whole("width", self.width, high=_MAX_WIDTH)
+        if (self.network == "textbook") != self.formulation.is_textbook:
+            raise InputError(
+                f"The {self.network} network cannot read the {self.formulation.env} env."
+            )
+
+    @classmethod
+    def of(
+        cls, formulation: Formulation, network: str | None = None, width: int | None = None
+    ) -> "Architecture":
+        """Fill in the formulation's usual network and width."""
+        usual = ("textbook", 128) if formulation.is_textbook else ("pooling", 64)
+        return cls(formulation, network or usual[0], usual[1] if width is None else width)
+
+    def build(self) -> Network:
+        return NETWORKS[self.network](self)
+
+
+def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def sample_actions(logits: Tensor, generator: torch.Generator | None = None) -> Tensor:
+    """Draw an action for each row, several times quicker than `torch.multinomial`."""
+    cumulative = logits.softmax(1).cumsum(1)
+    uniform = torch.rand(len(logits), 1, generator=generator, device=logits.device)
+    # The threshold is above zero and at most the total, so it never lands on a masked action.
+    return (cumulative < (1 - uniform) * cumulative[:, -1:]).sum(1)

@@ -1,0 +1,1 @@
+"""The methods that make schedules, behind `solve` and `evaluate`."""

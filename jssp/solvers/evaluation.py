@@ -1,0 +1,83 @@
+"""`evaluate`: run a method over many shops and compare it with the best known makespans."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from jssp.files.reading import Sources, as_instances
+from jssp.solvers.result import Result, gap
+from jssp.solvers.solving import DEFAULT_METHOD, Solver
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Gaps are in percent: to the best known makespan of a public shop, else to the lower bound."""
+
+    results: Sequence[Result]
+
+    @property
+    def gaps(self) -> list[float]:
+        return [_gap(result) for result in self.results]
+
+    @property
+    def mean_gap(self) -> float:
+        return fmean(self.gaps)
+
+    @property
+    def by_size(self) -> dict[str, float]:
+        """The mean gap for each "jobs x machines"."""
+        return {size: group.mean_gap for size, group in self.split_by_size().items()}
+
+    def split_by_size(self) -> dict[str, "Evaluation"]:
+        groups = defaultdict(list)
+        for result in self.results:
+            shop = result.schedule.instance
+            groups[f"{shop.n_jobs}x{shop.n_machines}"].append(result)
+        return {size: Evaluation(results) for size, results in groups.items()}
+
+    @property
+    def mean_seconds(self) -> float:
+        return fmean(result.seconds for result in self.results)
+
+    @property
+    def instances(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "instance": result.schedule.instance.name,
+                "makespan": result.makespan,
+                "best_known": result.schedule.instance.best_known,
+                "lower_bound": result.lower_bound,
+                "gap": _gap(result),
+                "seconds": result.seconds,
+            }
+            for result in self.results
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"mean_gap": self.mean_gap, "by_size": self.by_size, "instances": self.instances}
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {len(self.results)} shops: mean gap {self.mean_gap:.2f}%>"
+
+
+def evaluate(
+    shops: Sources, method: str = DEFAULT_METHOD, progress: bool = False, **options: Any
+) -> Evaluation:
+    """Solve "taillard", or any instances, files and folders, with `solve`'s options."""
+    instances: Iterable[Any] = as_instances(shops)
+    solver, results = Solver(method, **options), []
+    if progress:
+        from tqdm import tqdm
+
+        instances = tqdm(instances, desc=method, unit="shop", leave=False, disable=None)
+    for shop in instances:
+        results.append(solver.solve(shop))
+        if results[-1].interrupted:  # a mean over cut-short runs would mislead
+            raise KeyboardInterrupt
+    return Evaluation(results)
+
+
+def _gap(result: Result) -> float:
+    return gap(result.makespan, result.schedule.instance.best_known or result.lower_bound)

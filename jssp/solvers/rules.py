@@ -1,0 +1,50 @@
+"""Dispatching rules. No machine idles while a job waits; the job of highest priority goes first."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from jssp.errors import InputError
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
+
+
+def _work_remaining(shop: Instance) -> NDArray:
+    return shop.work_after + shop.durations
+
+
+def _flow_due_date(shop: Instance) -> NDArray:
+    return shop.job_release[shop.job_of] + shop.work_before + shop.durations
+
+
+RULES: dict[str, Callable[[Instance, Generator], NDArray]] = {
+    "mwkr": lambda shop, _: _work_remaining(shop),
+    "mopnr": lambda shop, _: np.diff(shop.offsets)[shop.job_of] - shop.step_of,
+    "fdd-mwkr": lambda shop, _: -_flow_due_date(shop) / np.maximum(_work_remaining(shop), 1e-9),
+    "spt": lambda shop, _: -shop.durations,
+    "fifo": lambda shop, _: np.zeros(shop.n_operations),  # arrival decides; see `apply_rule`
+    "random": lambda shop, rng: rng.random(shop.n_operations),
+}
+
+
+def apply_rule(shop: Instance, rule: str, seed: int = 0) -> Schedule:
+    priorities = RULES[rule](shop, np.random.default_rng(seed))
+    return dispatch(shop, priorities, arrival_weight=float(rule == "fifo"))
+
+
+def dispatch(shop: Instance, priorities: ArrayLike, arrival_weight: float = 0) -> Schedule:
+    """Schedule by your own rule: a priority for each operation, job by job.
+
+    A priority falls by `arrival_weight` for each tick of the time at which the job arrives.
+    """
+    from jssp.simulator.batch import Simulator  # Numba is slow to import
+
+    priorities = np.asarray(priorities, np.float64)
+    if priorities.shape != (shop.n_operations,) or np.isnan(priorities).any():
+        raise InputError(f"A rule needs a number for each of the {shop.n_operations} operations.")
+    simulator = Simulator(1)
+    simulator.load(0, shop, priorities, arrival_weight)
+    simulator.finish_by_priority(0)
+    return simulator.schedule(0)

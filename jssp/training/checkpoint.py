@@ -1,0 +1,98 @@
+"""A run's state as extra tensors in its policy file: the latest weights and Adam's moments."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from jssp.errors import InputError, check_number, check_whole
+from jssp.files.saving import PathLike
+from jssp.policy.networks import Network
+from jssp.policy.policy import checked_tensor, load_weights, read_policy_file
+from jssp.problem.generators import ShopSource
+from jssp.problem.instance import Instance
+from jssp.training.settings import Settings
+
+_WEIGHTS, _ADAM = "latest/", "adam/"
+_POINT = ("steps", "seconds", "gap")
+
+
+def make_optimizer(network: torch.nn.Module, learning_rate: float) -> torch.optim.Adam:
+    return torch.optim.Adam(network.parameters(), learning_rate, eps=1e-5, fused=True)
+
+
+def pack(network: Network, optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
+    tensors = {_WEIGHTS + name: value for name, value in network.state_dict().items()}
+    for name, parameter in network.named_parameters():
+        for key, value in optimizer.state.get(parameter, {}).items():
+            tensors[f"{_ADAM}{name}/{key}"] = value
+    return tensors
+
+
+def path_beside(out: PathLike) -> Path:
+    """Where a run keeps its state until it ends, so that a crash leaves `out` as it was."""
+    return Path(f"{Path(out)}.checkpoint")
+
+
+def digest(instances: Sequence[Instance] | None) -> str | None:
+    """Identify a user's shops without recording anything about them."""
+    if instances is None:
+        return None
+    fingerprints = sorted(shop.fingerprint for shop in ShopSource(instances).instances)
+    return hashlib.sha256("".join(fingerprints).encode()).hexdigest()[:16]
+
+
+class Checkpoint:
+    """A saved run, read back."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        self.best, self._tensors = read_policy_file(path)
+        recipe = self.best.recipe
+        if not any(name.startswith(_WEIGHTS) for name in self._tensors):
+            raise InputError(f"{path} holds a policy but no run; start from it with init instead.")
+        try:
+            self.steps, self.seconds = recipe["steps"], recipe["seconds"]
+            check_whole("steps", self.steps, low=0)
+            check_number("seconds", self.seconds)
+            self.history = [
+                {key: float(point[key]) for key in _POINT} for point in recipe["history"]
+            ]
+            # Only what a recipe records: a file must not choose paths to write to.
+            self._settings = {name: recipe["settings"][name] for name in Settings().recipe()}
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The run in {path} is damaged: {error}") from None
+
+    def continued(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The saved settings under the given ones. A given budget adds to what is spent."""
+        settings = self._settings | dict(given)
+        if self.best.recipe.get("instances") and "instances" not in given:
+            raise InputError(f"{self._path} trained on your own instances; give them again.")
+        if "instances" in given:
+            settings |= {"sizes": None, "kinds": None, "curriculum": False}
+        if given.keys() & {"seconds", "total_timesteps"}:
+            more = Settings(
+                seconds=given.get("seconds"), total_timesteps=given.get("total_timesteps")
+            )
+            settings["seconds"] = more.seconds and more.seconds + self.seconds
+            settings["total_timesteps"] = more.total_timesteps and more.total_timesteps + self.steps
+        return settings
+
+    def restore(self, network: Network, optimizer: torch.optim.Optimizer) -> None:
+        try:
+            load_weights(network, self._tensors, _WEIGHTS)
+            for name, parameter in network.named_parameters():
+                if f"{_ADAM}{name}/step" in self._tensors:  # absent where no loss has reached
+                    optimizer.state[parameter] = self._moments(name, parameter)
+        except InputError as error:
+            raise InputError(f"The run in {self._path} is damaged: {error}.") from None
+
+    def _moments(self, name: str, parameter: Tensor) -> dict[str, Tensor]:
+        shapes = {"step": torch.zeros(()), "exp_avg": parameter, "exp_avg_sq": parameter}
+        return {
+            key: checked_tensor(self._tensors, f"{_ADAM}{name}/{key}", like).to(parameter.device)
+            for key, like in shapes.items()
+        }

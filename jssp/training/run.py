@@ -1,0 +1,207 @@
+"""One training run: its budget, schedules, validation, best policy, progress and checkpoints."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+
+from jssp.budget import stop_on_ctrl_c
+from jssp.errors import InputError, check_choice
+from jssp.files.saving import check_writable
+from jssp.kernels import count_cores
+from jssp.policy.decoding import torch_threads
+from jssp.policy.networks import Architecture
+from jssp.policy.policy import Policy, as_policy
+from jssp.problem.generators import generate
+from jssp.training import checkpoint
+from jssp.training.checkpoint import Checkpoint
+from jssp.training.reporting import Reporter
+from jssp.training.settings import ALGOS, Settings
+from jssp.training.validation import Validator, validation_shops
+
+_CHECKPOINT_SECONDS = 30
+
+
+class DivergedError(FloatingPointError):
+    """Training made weights that are not finite."""
+
+
+class Run:
+    """Everything about training that is not the algorithm. A trainer does:
+
+        run = Run("its name", settings)
+        with run:
+            while run.going():
+                ...  # update run.network, using run.optimizer and run.ent_coef
+                run.record(steps)
+
+    Afterwards `run.network` holds the weights that validated best.
+    """
+
+    def __init__(self, backend: str, given: Mapping[str, Any]) -> None:
+        given = {name: value for name, value in given.items() if value is not None}
+        resumed = Checkpoint(given["resume"]) if "resume" in given else None
+        start = as_policy(given["init"]) if "init" in given else None
+        if resumed and start:
+            raise InputError("Give init to start a new run or resume to go on with one, not both.")
+        if resumed:
+            given = resumed.continued(given)
+        self.backend = backend
+        self.settings = settings = Settings.resolve(
+            _fitted_to(resumed.best if resumed else start, given)
+        )
+        check_choice(f"With the {backend} backend, algo", settings.algo, ALGOS[backend])
+        if settings.out is not None:
+            check_writable(settings.out)
+        self.threads = settings.threads or count_cores()
+        self.steps: int = resumed.steps if resumed else 0
+        self.seconds: float = resumed.seconds if resumed else 0.0
+        self.history: list[dict[str, float]] = resumed.history if resumed else []
+        # A resumed run must not replay the shops that it has seen.
+        self.seed = int(
+            np.random.SeedSequence([settings.seed, self.steps]).generate_state(1)[0] >> 1
+        )
+
+        torch.manual_seed(self.seed)
+        architecture = Architecture.of(settings.formulation, settings.network, settings.width)
+        self.network = architecture.build().to(_checked_device(settings.device))
+        self.optimizer = checkpoint.make_optimizer(self.network, settings.learning_rate)
+        if start:
+            self.network.load_state_dict(start.network.state_dict())
+        if resumed:
+            resumed.restore(self.network, self.optimizer)
+        self._best = resumed.best if resumed else Policy.snapshot(self.network)
+        self._best_gap = math.inf
+        self._has_head_start = bool(resumed or start)
+        self._validator = Validator(validation_shops(settings), self.threads)
+        Validator([generate(2, 1, seed=0)]).score(self.network)  # compiles, before the clock starts
+
+    def __enter__(self) -> "Run":
+        with ExitStack() as stack:
+            self._reporter = stack.enter_context(Reporter(self.settings))
+            self._ctrl_c = stack.enter_context(stop_on_ctrl_c())
+            stack.enter_context(torch_threads(self.threads))
+            self._started = perf_counter() - self.seconds
+            self._saved_at = self.seconds
+            if self._has_head_start:  # training must beat the policy that it started from
+                self._best_gap = self._validator.score(self._best.network)
+            self._validations_due = self._validations_passed()
+            self._set_learning_rate()
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_details: object) -> None:
+        with self._cleanup:
+            if error_type is not None:
+                return
+            if not self.history or self.history[-1]["steps"] < self.steps:
+                self._validate()
+            if self.settings.out is not None:
+                self._save(Path(self.settings.out))
+                checkpoint.path_beside(self.settings.out).unlink(missing_ok=True)
+            self.network.load_state_dict(self._best.network.state_dict())
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        if self.settings.total_timesteps is not None:
+            return min(self.steps / self.settings.total_timesteps, 1.0)
+        return min(self.seconds / self.settings.seconds, 1.0)  # type: ignore[operator]
+
+    @property
+    def learning_rate(self) -> float:
+        return self._annealed(self.settings.learning_rate)
+
+    @property
+    def ent_coef(self) -> float:
+        return self._annealed(self.settings.ent_coef)
+
+    @property
+    def interrupted(self) -> bool:
+        return self._ctrl_c.is_set()
+
+    def going(self) -> bool:
+        return self.progress < 1 and not self.interrupted
+
+    def record(self, steps: int, **metrics: float) -> None:
+        """Count an update that used `steps` new steps; validate and save if either is due."""
+        self.steps += steps
+        self.seconds = perf_counter() - self._started
+        if not all(parameter.isfinite().all() for parameter in self.network.parameters()):
+            raise DivergedError(f"Training diverged by step {self.steps:,}; lower learning_rate.")
+        if self._validations_passed() > self._validations_due:
+            self._validations_due = self._validations_passed()
+            self._validate()
+        if self.settings.out is not None and self.seconds - self._saved_at > _CHECKPOINT_SECONDS:
+            self._save(checkpoint.path_beside(self.settings.out))
+        self._set_learning_rate()
+        self._reporter.update(self.progress, self.steps, self.seconds, self._best_gap, metrics)
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """How the policy was trained, as plain JSON data."""
+        recipe = {
+            "backend": self.backend,
+            "algo": self.settings.algo,
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "validation_gap": self._best_gap if self._best_gap < math.inf else None,
+            "interrupted": self.interrupted,
+            "history": self.history,
+            "instances": checkpoint.digest(self.settings.instances),
+            "settings": self.settings.recipe(),
+        }
+        return json.loads(json.dumps(recipe, default=lambda value: np.asarray(value).tolist()))
+
+    def _annealed(self, value: float) -> float:
+        return value * (1 - self.progress) if self.settings.anneal else value
+
+    def _set_learning_rate(self) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.learning_rate
+
+    def _validations_passed(self) -> int:
+        return int(self.progress * self.settings.n_validations)
+
+    def _validate(self) -> None:
+        gap = self._validator.score(self.network)
+        if gap <= self._best_gap:
+            self._best, self._best_gap = Policy.snapshot(self.network), gap
+        self.seconds = perf_counter() - self._started
+        self.history.append({"steps": self.steps, "seconds": self.seconds, "gap": gap})
+        self._reporter.log(self.steps, {"validation/gap": gap})
+        if self.settings.on_validation is not None:
+            self.settings.on_validation(self.steps, gap)
+
+    def _save(self, path: Path) -> None:
+        best = self._best.network if self._best_gap < math.inf else self.network
+        Policy(best, self.recipe).save(path, checkpoint.pack(self.network, self.optimizer))
+        self._saved_at = self.seconds
+
+
+def _fitted_to(start: Policy | None, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Take the env and network from the policy that training starts from."""
+    if start is None:
+        return given
+    fixed = asdict(start.network.architecture)
+    fixed |= fixed.pop("formulation")
+    for name, value in fixed.items():
+        if given.get(name) not in (None, value):
+            raise InputError(f"{name} is {given[name]!r}, but the starting policy has {value!r}.")
+    return {**given, **fixed}
+
+
+def _checked_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"Torch cannot use device {name!r}: {str(error).splitlines()[0]}"
+        ) from None

@@ -1,0 +1,153 @@
+"""One set of training settings, in one vocabulary, for every trainer."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from jssp.errors import InputError, check_choice, check_number, check_whole
+from jssp.files.saving import PathLike
+from jssp.problem.generators import ShopSource, Size
+from jssp.problem.instance import Instance
+from jssp.simulator.formulation import Formulation
+from jssp.simulator.rewards import make_reward
+
+ALGOS = {"sb3": ("ppo",), "rllib": ("ppo", "a2c"), "reference": ("ppo", "a2c", "reinforce")}
+DEFAULT_SECONDS = 60
+_LEAST_UPDATES = 16  # a small step budget shrinks the rollouts to leave room for this many
+_MAX_ROLLOUT = 2**22
+
+# Where an algorithm or env wants other values than those in `Settings`.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "a2c": {"n_envs": 256, "n_steps": 8, "learning_rate": 3e-3, "gae_lambda": 1.0},
+    "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
+    "textbook": {"learning_rate": 3e-4, "ent_coef": 0.01, "batch_size": 512},
+}
+# These belong to one call, not to the recipe.
+_OF_THE_CALL = (
+    "instances validation init resume out tensorboard progress on_validation threads device"
+).split()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of each trainer's `train()`. `docs/training.md` explains them."""
+
+    algo: str = "ppo"
+    seconds: float | None = None
+    total_timesteps: int | None = None
+    seed: int = 0
+
+    env: str = "default"
+    features: str = "lookahead"
+    max_jobs: int = 20
+    max_machines: int = 20
+    network: str | None = None
+    width: int | None = None
+
+    instances: Sequence[Instance] | None = None
+    sizes: Sequence[Size] | None = None
+    kinds: Sequence[str] | None = None
+    curriculum: bool = False
+    reward: str = "bound"
+    shaping_lambda: float = 0.0
+
+    n_envs: int = 256
+    n_steps: int = 64
+    batch_size: int = 1024
+    n_epochs: int = 2
+    learning_rate: float = 2e-3
+    ent_coef: float = 0.02
+    anneal: bool = True
+    clip_range: float = 0.2
+    gamma: float = 1.0
+    gae_lambda: float = 0.97
+    vf_coef: float = 0.5
+    max_grad_norm: float = 0.5
+
+    validation: Sequence[Instance] | None = None
+    n_validations: int = 6
+    on_validation: Callable[[int, float], None] | None = None
+
+    init: Any = None  # a Policy, a policy file or "default"
+    resume: PathLike | None = None
+    out: PathLike | None = None
+    tensorboard: PathLike | None = None
+    progress: bool = True
+    threads: int | None = None
+    device: str = "cpu"
+
+    @classmethod
+    def resolve(cls, given: Mapping[str, Any]) -> "Settings":
+        """Complete the user's keywords with defaults that suit their algorithm, env and budget."""
+        known = [field.name for field in fields(cls)]
+        for name in given.keys() - known:
+            guess = "".join(
+                f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, 1)
+            )
+            raise InputError(f"There is no training setting {name!r}.{guess}")
+        given = {name: value for name, value in given.items() if value is not None}
+        values = {
+            **_DEFAULTS.get(str(given.get("algo")), {}),
+            **_DEFAULTS.get(str(given.get("env")), {}),
+        }
+        if "total_timesteps" not in given:
+            values["seconds"] = DEFAULT_SECONDS
+        settings = cls(**values | given)
+        if "n_envs" not in given and settings.total_timesteps:
+            fitting = settings.total_timesteps // (_LEAST_UPDATES * settings.n_steps)
+            values["n_envs"] = min(settings.n_envs, 2 ** max(fitting.bit_length() - 1, 1))
+        if "batch_size" not in given:
+            rollout = cls(**values | given).rollout_size
+            values["batch_size"] = min(
+                settings.batch_size, rollout // 4 if rollout % 8 == 0 else rollout
+            )
+        return cls(**values | given)
+
+    def __post_init__(self) -> None:
+        check_choice("algo", self.algo, ALGOS["reference"])
+        if self.seconds is not None and self.total_timesteps is not None:
+            raise InputError("Give a budget in seconds or in steps, not both.")
+        if self.seconds is not None:
+            check_number("seconds", self.seconds, positive=True)
+        for name in ("total_timesteps", "threads"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name))
+        for name in ("n_envs", "n_steps", "n_epochs", "n_validations"):
+            check_whole(name, getattr(self, name))
+        check_whole("n_envs x n_steps", self.rollout_size, low=2, high=_MAX_ROLLOUT)
+        check_whole("batch_size", self.batch_size, low=2)
+        if self.rollout_size % self.batch_size == 1:
+            raise InputError("The last minibatch would hold one step; change batch_size.")
+        check_whole("seed", self.seed, low=0, high=2**32 - 1)
+        for name in ("learning_rate", "clip_range", "max_grad_norm"):
+            check_number(name, getattr(self, name), positive=True)
+        for name in ("ent_coef", "vf_coef"):
+            check_number(name, getattr(self, name))
+        for name in ("gamma", "gae_lambda"):
+            check_number(name, getattr(self, name), high=1)
+        make_reward(self.reward, self.shaping_lambda)
+        self.source()
+        if self.validation is not None:
+            self.formulation.source(self.validation)
+
+    @property
+    def rollout_size(self) -> int:
+        return self.n_envs * self.n_steps
+
+    @property
+    def formulation(self) -> Formulation:
+        return Formulation(self.env, self.features, self.max_jobs, self.max_machines)
+
+    def source(self) -> ShopSource:
+        return self.formulation.source(self.instances, self.sizes, self.kinds, self.curriculum)
+
+    def env_options(self) -> dict[str, Any]:
+        """The keywords of the environment that these settings train in."""
+        names = ("instances", "sizes", "kinds", "curriculum", "reward", "shaping_lambda", "threads")
+        return asdict(self.formulation) | {name: getattr(self, name) for name in names}
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that a policy file records."""
+        names = (field.name for field in fields(self) if field.name not in _OF_THE_CALL)
+        return {name: getattr(self, name) for name in names}

@@ -1,0 +1,46 @@
+"""Score a network by makespan on fixed shops. Rewards cannot: they change with their shaping."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jssp.policy.decoding import play_greedily
+from jssp.policy.networks import Network
+from jssp.problem.bounds import lower_bound_ticks
+from jssp.problem.generators import ShopSource
+from jssp.problem.instance import Instance
+from jssp.training.settings import Settings
+
+_SHOPS = 192
+_STEPS_A_SHOP = 1000  # a smaller step budget gets fewer shops, so that validation stays a fraction
+_OPERATIONS = 200_000
+# Training seeds are one word long, so no run draws from this stream.
+_SEED = (2**40, 1)
+
+
+def validation_shops(settings: Settings) -> Sequence[Instance]:
+    """The user's validation shops, else their training shops, else held-out synthetic ones."""
+    if settings.validation is not None:
+        return ShopSource(settings.validation).instances
+    source, rng = replace(settings, curriculum=False).source(), np.random.default_rng(_SEED)
+    count = int(np.clip((settings.total_timesteps or np.inf) / _STEPS_A_SHOP, 16, _SHOPS))
+    shops: list[Instance] = []
+    operations = 0
+    for index in rng.permutation(len(source.instances) or count)[:count]:
+        shops.append(source.instances[index] if source.instances else source.draw(rng))
+        operations += shops[-1].n_operations
+        if operations > _OPERATIONS:
+            break
+    return shops
+
+
+class Validator:
+    def __init__(self, shops: Sequence[Instance], threads: int | None = None) -> None:
+        self._shops, self._threads = shops, threads
+        self._bounds = np.array([lower_bound_ticks(shop) for shop in shops])
+
+    def score(self, network: Network) -> float:
+        """The mean gap of greedy schedules to the shops' lower bounds, in percent."""
+        makespans = play_greedily(network, self._shops, self._threads).makespans
+        return float(100 * np.mean((makespans - self._bounds) / np.maximum(self._bounds, 1)))

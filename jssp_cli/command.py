@@ -1,0 +1,68 @@
+"""What all subcommands share: `--json`, one-line errors and safe text."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from typing import Any, NamedTuple
+
+import click
+
+from jssp.errors import InputError, MissingExtraError
+
+INTERRUPTED = 130
+
+
+class Answer(NamedTuple):
+    data: Callable[[], dict[str, Any]]  # for --json
+    text: Callable[[], str]  # for people
+    exit_code: int = 0
+
+
+def command(run: Callable[..., Answer]) -> click.Command:
+    """Make a subcommand of a function that returns an `Answer`."""
+
+    @functools.wraps(run)
+    def respond(as_json: bool, **options: Any) -> None:
+        given = {name: value for name, value in options.items() if value not in (None, ())}
+        try:
+            with redirect_stdout(sys.stderr):  # libraries print; stdout is for the answer
+                answer = run(**given)
+        except (InputError, MissingExtraError, FloatingPointError) as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except KeyboardInterrupt:
+            _fail("Interrupted.", INTERRUPTED)
+        click.echo(json.dumps(answer.data()) if as_json else printable(answer.text()))
+        sys.exit(answer.exit_code)
+
+    made = click.command(respond)
+    made.params.append(
+        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
+    )
+    return made
+
+
+def options(*decorators: Callable[..., Any]) -> Callable[..., Any]:
+    """Bundle click options that several subcommands take."""
+    return lambda function: functools.reduce(lambda f, add: add(f), reversed(decorators), function)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Align the first column left and the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )
+
+
+def printable(text: str) -> str:
+    """Keep control codes in a user's names from steering the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _fail(message: str, exit_code: int = 2) -> None:
+    click.echo(printable(f"jssp: {message}"), err=True)
+    sys.exit(exit_code)

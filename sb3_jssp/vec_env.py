@@ -1,0 +1,87 @@
+"""The batched simulator as a Stable-Baselines3 `VecEnv`."""
+
+from time import perf_counter
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from jssp_envs import JobShopVectorEnv
+
+
+class JobShopVecEnv(VecEnv):
+    """Steps all its shops in one kernel call, and reports episodes as a `Monitor` would."""
+
+    def __init__(self, n_envs: int, **options: Any) -> None:
+        self.shops = shops = JobShopVectorEnv(n_envs, autoreset_mode="SameStep", **options)
+        super().__init__(n_envs, shops.single_observation_space, shops.single_action_space)
+        self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, int)
+        self._created = perf_counter()
+
+    def reset(self) -> NDArray:
+        observations, _ = self.shops.reset(seed=self._seeds[0], options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: NDArray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, _, info = self.shops.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for row in np.flatnonzero(dones):
+            elapsed = perf_counter() - self._created
+            infos[row] = {
+                "makespan": info["makespan"][row],
+                "terminal_observation": info["final_obs"][row],
+                "TimeLimit.truncated": False,
+                "episode": {"r": self._returns[row], "l": self._lengths[row], "t": elapsed},
+            }
+        self._returns[dones] = self._lengths[dones] = 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self.shops.action_masks()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Call the method once, for the batch, and give each env its part of the answer."""
+        answer = getattr(self.shops, method_name)(*args, **kwargs)
+        if answer is None:
+            answer = [None] * self.num_envs
+        return answer if indices is None else [answer[row] for row in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.shops, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if indices is not None:
+            raise ValueError("The shops are one batch: an attribute is set for all or for none.")
+        setattr(self.shops, attr_name, value)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> tuple[Any, ...]:
+        return self.shops.render()
+
+    def close(self) -> None:
+        self.shops.close()
+
+
+def make_vec_env(n_envs: int = 512, seed: int | None = None, **options: Any) -> JobShopVecEnv:
+    """Return `n_envs` shops as one `VecEnv`. `options` are the environment's keywords."""
+    env = JobShopVecEnv(n_envs, **options)
+    if seed is not None:
+        env.seed(seed)
+    return env
