@@ -12,7 +12,7 @@ from jssp.training.run import DivergedError
 from jssp.training.validation import Validator
 
 TINY = {"sizes": [(5, 5)], "progress": False}
-TRAINERS = [("sb3", "ppo")]
+TRAINERS = [("sb3", "ppo"), ("reference", "ppo"), ("reference", "a2c")]
 
 
 def train(backend="sb3", algo="ppo", **settings):
