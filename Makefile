@@ -11,7 +11,8 @@ train: .venv/base
 	$(BIN)/jssp evaluate taillard --method policy --policy policy.safetensors
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not ray"
+	$(if $(shell .ci/isolated echo works),.ci/isolated) $(BIN)/pytest -m ray
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -97,7 +97,9 @@ def compare_variants() -> None:
     print("| Variant | Unseen synthetic | ta01-30 | All 80 |")
     for name, futures in runs.items():
         scores = np.array([future.result()[1] for future in futures])
-        cells = (f"{column.mean():.1f} ({column.min():.1f}-{column.max():.1f})" for column in scores.T)
+        cells = (
+            f"{column.mean():.1f} ({column.min():.1f}-{column.max():.1f})" for column in scores.T
+        )
         print(f"| {name} | {' | '.join(cells)} |")
     figure = Figure((10, 6), layout="constrained")
     for ax, (title, names) in zip(figure.subplots(2, 2).flat, PANELS.items(), strict=True):

@@ -84,9 +84,16 @@ def _read_params(path: str) -> dict[str, Any]:
 @problem_options
 @click.option("--resume", metavar="FILE", help="Go on from a run's policy file or checkpoint.")
 @click.option("--tensorboard", metavar="FOLDER", help="Log for TensorBoard.")
+@click.option("--workers", type=int, help="RLlib: sampling processes. [default: one a CPU]")
+@click.option("--address", help="RLlib: a running cluster's HOST:PORT, or auto.")
+@click.option("--learners", type=int, help="RLlib: learning processes. [default: 0, this one]")
+@click.option("--gpus-per-learner", type=float, help="RLlib.")
 @click.option("--threads", type=int, help="[default: all cores]")
 def train(out: str, backend: str = "sb3", **given: Any) -> Answer:
     """Train a dispatcher and save the best policy. Ctrl-C stops early and still saves it."""
+    for name in given.keys() & {"workers", "address", "learners", "gpus_per_learner"}:
+        if backend != "rllib":
+            raise InputError(f"--{name.replace('_', '-')} needs --backend rllib.")
     settings = gather_settings(**given)
     trainer = import_module(f"{backend}_jssp")
     recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe

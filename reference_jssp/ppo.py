@@ -19,7 +19,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from jssp.policy.decoding import torch_threads
 from jssp.policy.networks import Network, sample_actions
 from jssp.training.run import Run
 from jssp_envs import JobShopVectorEnv
@@ -57,17 +56,16 @@ class Sampler:
     def collect(self) -> Rollout:
         """Take T steps. The rollout's observations are valid until the next call."""
         steps = []
-        with torch_threads(1):
-            for memory in self._memory:
-                logits, values = self.network(self.observations)
-                actions = sample_actions(logits)
-                log_probs = _pick(logits.log_softmax(1), actions)
-                memory.copy_(self.observations)
+        for memory in self._memory:
+            logits, values = self.network(self.observations)
+            actions = sample_actions(logits)
+            log_probs = _pick(logits.log_softmax(1), actions)
+            memory.copy_(self.observations)
 
-                observations, rewards, dones, _, _ = self.envs.step(actions.cpu().numpy())
-                self.observations = self._tensor(observations)
-                outcome = self._tensor(rewards).float(), self._tensor(dones)
-                steps.append((actions, log_probs, values, *outcome))
+            observations, rewards, dones, _, _ = self.envs.step(actions.cpu().numpy())
+            self.observations = self._tensor(observations)
+            outcome = self._tensor(rewards).float(), self._tensor(dones)
+            steps.append((actions, log_probs, values, *outcome))
         return Rollout(self._memory, *map(torch.stack, zip(*steps, strict=True)))
 
     @torch.no_grad()
@@ -88,7 +86,12 @@ def _pick(log_probs: Tensor, actions: Tensor) -> Tensor:
 
 
 def estimate_advantages(
-    rewards: Tensor, values: Tensor, dones: Tensor, final_values: Tensor, gamma: float, gae_lambda: float
+    rewards: Tensor,
+    values: Tensor,
+    dones: Tensor,
+    final_values: Tensor,
+    gamma: float,
+    gae_lambda: float,
 ) -> Tensor:
     """Generalised advantage estimation (Schulman et al., 2016), for (T, N) arrays.
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import ConstantSchedule
 
@@ -26,10 +25,6 @@ class RunCallback(BaseCallback):
             run.record(model.num_timesteps - run.steps, **metrics)
         model.lr_schedule, model.ent_coef = ConstantSchedule(run.learning_rate), run.ent_coef
         model.env.env_method("set_progress", run.progress)
-        torch.set_num_threads(1)  # the simulator has the cores while it samples
 
     def _on_step(self) -> bool:
         return self._run.going()
-
-    def _on_rollout_end(self) -> None:
-        torch.set_num_threads(self._run.threads)

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ray") and [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("Ray probes outside addresses; run `.ci/isolated .venv/bin/pytest -m ray`")
 
 
 @pytest.fixture(scope="session")

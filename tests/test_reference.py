@@ -63,16 +63,25 @@ def compare_with_maskable_ppo(monkeypatch, env, batch_size, n_epochs, sabotage=l
     close(batch.advantages, their_advantages)
 
     # The library's minibatches. It numbers steps shop by shop, and we step by step.
-    shuffler, ours_of_theirs = np.random.RandomState(0), torch.arange(STEPS * ENVS).view(STEPS, ENVS).T.flatten()
-    monkeypatch.setattr(torch, "randperm", lambda n, device: ours_of_theirs[shuffler.permutation(n)])
+    shuffler, ours_of_theirs = (
+        np.random.RandomState(0),
+        torch.arange(STEPS * ENVS).view(STEPS, ENVS).T.flatten(),
+    )
+    monkeypatch.setattr(
+        torch, "randperm", lambda n, device: ours_of_theirs[shuffler.permutation(n)]
+    )
     losses, descend = [], ppo.descend
-    monkeypatch.setattr(ppo, "descend", lambda run, terms: (losses.append(terms), descend(run, terms)))
+    monkeypatch.setattr(
+        ppo, "descend", lambda run, terms: (losses.append(terms), descend(run, terms))
+    )
     ppo.update(run, batch)
 
     logged = model.logger.name_to_value
     names = ("policy_gradient_loss", "value_loss", "entropy_loss")
     means = torch.stack([torch.stack(terms) for terms in losses]).mean(0)
-    close(means * torch.tensor([1, 1, -1]), torch.tensor([logged[f"train/{name}"] for name in names]))
+    close(
+        means * torch.tensor([1, 1, -1]), torch.tensor([logged[f"train/{name}"] for name in names])
+    )
     close(losses[-1].total(run.settings.vf_coef, run.ent_coef).item(), logged["train/loss"])
     for ours, theirs in zip(run.network.parameters(), model.policy.parameters(), strict=True):
         close(ours.grad, theirs.grad)
@@ -110,7 +119,9 @@ def across_episodes(rewards, values, dones, *rest, original=ppo.estimate_advanta
 )
 def test_the_comparison_catches_a_broken_trainer(monkeypatch, breakage):
     with pytest.raises(AssertionError, match="not close"):
-        compare_with_maskable_ppo(monkeypatch, "textbook", 64, 3, lambda: monkeypatch.setattr(*breakage))
+        compare_with_maskable_ppo(
+            monkeypatch, "textbook", 64, 3, lambda: monkeypatch.setattr(*breakage)
+        )
 
 
 def test_our_sb3_policy_matches_the_librarys_masked_distribution():
@@ -122,12 +133,16 @@ def test_our_sb3_policy_matches_the_librarys_masked_distribution():
     _, log_probs, entropy = policy.evaluate_actions(observations, actions)
     theirs = policy.get_distribution(observations)
     theirs.apply_masking(envs.action_masks())
-    close((log_probs, sampled_log_probs, entropy), (*[theirs.log_prob(actions)] * 2, theirs.entropy()))
+    close(
+        (log_probs, sampled_log_probs, entropy), (*[theirs.log_prob(actions)] * 2, theirs.entropy())
+    )
 
 
 def test_a_probability_from_two_to_three_tenths_is_clipped_only_if_that_helps():
     ratios = torch.tensor([0.3 / 0.2] * 2)
-    assert ppo.clipped_objective(ratios, torch.tensor([1.0, -1.0]), 0.2).tolist() == pytest.approx([1.2, -1.5])
+    assert ppo.clipped_objective(ratios, torch.tensor([1.0, -1.0]), 0.2).tolist() == pytest.approx(
+        [1.2, -1.5]
+    )
 
 
 def test_at_lambda_one_the_advantage_is_the_return_minus_the_value():
@@ -145,7 +160,9 @@ def test_a2c_and_reinforce_losses_have_their_textbook_values():
     entropy = -0.2 * math.log(0.2) - 0.8 * math.log(0.8)
     expected = 2 * math.log(0.2) + 0.5 * 4 - 0.01 * entropy
     assert a2c.loss(network, batch).total(0.5, 0.01).item() == pytest.approx(expected)
-    assert reinforce.loss(network, batch).total(0.5, 0.01).item() == pytest.approx(5 * math.log(0.2))
+    assert reinforce.loss(network, batch).total(0.5, 0.01).item() == pytest.approx(
+        5 * math.log(0.2)
+    )
 
 
 def test_reinforce_learns_from_whole_episodes_only():

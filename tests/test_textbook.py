@@ -24,7 +24,13 @@ def play(shop, actions, **options):
 
 
 def padded(jobs, machines, shop):
-    return np.concatenate([np.pad(np.ravel(jobs), (0, 140 - np.size(jobs))), np.pad(np.ravel(machines), (0, 80 - np.size(machines))), shop])
+    return np.concatenate(
+        [
+            np.pad(np.ravel(jobs), (0, 140 - np.size(jobs))),
+            np.pad(np.ravel(machines), (0, 80 - np.size(machines))),
+            shop,
+        ]
+    )
 
 
 def test_the_state_of_a_2x2_shop_by_hand():

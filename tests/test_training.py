@@ -12,7 +12,12 @@ from jssp.training.run import DivergedError
 from jssp.training.validation import Validator
 
 TINY = {"sizes": [(5, 5)], "progress": False}
-TRAINERS = [("sb3", "ppo"), ("reference", "ppo"), ("reference", "a2c")]
+TRAINERS = [
+    ("sb3", "ppo"),
+    ("reference", "ppo"),
+    ("reference", "a2c"),
+    pytest.param("rllib", "ppo", marks=pytest.mark.ray),
+]
 
 
 def train(backend="sb3", algo="ppo", **settings):
@@ -59,7 +64,7 @@ def test_fine_tuning_never_returns_worse_than_its_start():
 
 @pytest.mark.parametrize(("backend", "algo"), TRAINERS)
 def test_ctrl_c_keeps_the_best_policy_and_the_run_resumes(backend, algo, tmp_path):
-    out = tmp_path / "policy.safetensors"
+    out, handler = tmp_path / "policy.safetensors", signal.getsignal(signal.SIGINT)
     stopped = train(
         backend, algo, total_timesteps=8000, out=out,
         on_validation=lambda *_: signal.raise_signal(signal.SIGINT),
@@ -67,7 +72,7 @@ def test_ctrl_c_keeps_the_best_policy_and_the_run_resumes(backend, algo, tmp_pat
     assert stopped.recipe["interrupted"]
     assert 0 < stopped.recipe["steps"] < 4000
     assert same_weights(stopped, jssp.Policy.load(out))
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
     finished = train(backend, algo, resume=out, out=out)
     assert 8000 <= finished.recipe["steps"] < 9000

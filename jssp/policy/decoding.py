@@ -23,10 +23,13 @@ _ROUND_OPERATIONS = 4_000_000  # bounds a round's memory
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Torch's idle threads spin, so it keeps to one whenever the simulator needs the cores."""
+def one_torch_thread() -> Iterator[None]:
+    """Leave the other cores to the simulator.
+
+    Networks this small gain nothing from more threads, whose spinning makes a busy machine crawl.
+    """
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(1)
     try:
         yield
     finally:
@@ -91,7 +94,7 @@ def _play(
     """Play every row to its end, sampling if there is a generator. Return (step, row) actions."""
     observations, device = simulator.observe(), network.critic.weight.device
     taken = []
-    with torch.inference_mode(), torch_threads(1):
+    with torch.inference_mode(), one_torch_thread():
         while not (done := simulator.done).all() and budget.left:
             logits, _ = network.read(torch.from_numpy(observations).to(device))
             chosen = logits.argmax(1) if generator is None else sample_actions(logits, generator)

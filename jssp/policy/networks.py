@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from jssp.errors import InputError, check_choice, check_whole
+from jssp.simulator import textbook
 from jssp.simulator.formulation import Formulation
 
 MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
 _MAX_WIDTH = 1024
+_TIME_GAIN = 15.0
 
 
 class Network(nn.Module):
@@ -36,17 +38,23 @@ class Network(nn.Module):
 class TextbookNetwork(Network):
     """Two shared layers over the whole padded state."""
 
+    gains: Tensor
+
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__(architecture)
-        inputs, width = self.formulation.shape[0], architecture.width
-        self.body = nn.Sequential(linear(inputs, width), nn.ReLU(), linear(width, width), nn.ReLU())
-        self.actor = linear(width, self.formulation.n_actions, gain=0.01)
+        formulation, width = self.formulation, architecture.width
+        # As shares of the total work, times are so small that the first layer would barely learn.
+        is_time = torch.tensor(
+            textbook.time_columns(formulation.max_jobs, formulation.max_machines)
+        )
+        self.register_buffer("gains", torch.where(is_time, _TIME_GAIN, 1.0), persistent=False)
+        layers = linear(len(is_time), width), nn.ReLU(), linear(width, width), nn.ReLU()
+        self.body = nn.Sequential(*layers)
+        self.actor = linear(width, formulation.n_actions, gain=0.01)
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        summary = self.body(observations)
-        return self.actor(summary).masked_fill(
-            ~self.formulation.masks(observations), MASKED
-        ), summary
+        summary = self.body(observations * self.gains)
+        return self.actor(summary).where(self.formulation.masks(observations), MASKED), summary
 
 
 class Slots(NamedTuple):

@@ -9,6 +9,12 @@ PER_JOB, PER_MACHINE, GLOBALS = 7, 4, 5
 ACTIVE = 6  # the column that marks a job with operations left
 
 
+def time_columns(max_jobs: int, max_machines: int) -> list[bool]:
+    """Which columns of the state are shares of the total work."""
+    job, machine, shop = (0, 0, 1, 1, 0, 0, 0), (1, 1, 1, 0), (1, 0, 0, 1, 1)
+    return [bool(flag) for flag in job * max_jobs + machine * max_machines + shop]
+
+
 @helper
 def describe_shop(shop: Shop, max_jobs: int, max_machines: int, state: NDArray) -> None:
     """Fill the zeroed `state`. Durations are shares of the longest, times of the total work."""

@@ -16,7 +16,7 @@ from jssp.budget import stop_on_ctrl_c
 from jssp.errors import InputError, check_choice
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
-from jssp.policy.decoding import torch_threads
+from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import Architecture
 from jssp.policy.policy import Policy, as_policy
 from jssp.problem.generators import generate
@@ -87,7 +87,7 @@ class Run:
         with ExitStack() as stack:
             self._reporter = stack.enter_context(Reporter(self.settings))
             self._ctrl_c = stack.enter_context(stop_on_ctrl_c())
-            stack.enter_context(torch_threads(self.threads))
+            stack.enter_context(one_torch_thread())
             self._started = perf_counter() - self.seconds
             self._saved_at = self.seconds
             if self._has_head_start:  # training must beat the policy that it started from

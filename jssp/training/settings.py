@@ -21,7 +21,13 @@ _MAX_ROLLOUT = 2**22
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "a2c": {"n_envs": 256, "n_steps": 8, "learning_rate": 3e-3, "gae_lambda": 1.0},
     "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
-    "textbook": {"learning_rate": 3e-4, "ent_coef": 0.01, "batch_size": 512},
+    "textbook": {
+        "learning_rate": 3e-4,
+        "ent_coef": 0.01,
+        "n_steps": 16,
+        "batch_size": 256,
+        "n_epochs": 4,
+    },
 }
 # These belong to one call, not to the recipe.
 _OF_THE_CALL = (
@@ -87,10 +93,9 @@ class Settings:
             )
             raise InputError(f"There is no training setting {name!r}.{guess}")
         given = {name: value for name, value in given.items() if value is not None}
-        values = {
-            **_DEFAULTS.get(str(given.get("algo")), {}),
-            **_DEFAULTS.get(str(given.get("env")), {}),
-        }
+        values = _DEFAULTS.get(str(given.get("env")), {}) | _DEFAULTS.get(
+            str(given.get("algo")), {}
+        )
         if "total_timesteps" not in given:
             values["seconds"] = DEFAULT_SECONDS
         settings = cls(**values | given)

@@ -1,0 +1,86 @@
+"""PPO and A2C, with a training step that learns from whole arrays."""
+
+import time
+from typing import Any
+
+import numpy as np
+from ray.rllib.algorithms.ppo import PPO
+from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
+from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
+from ray.rllib.utils import metrics as keys
+
+from rllib_jssp.runner import ArrayEnvRunner, Fragment, assemble
+
+
+class JobShopPPO(PPO):
+    progress = 0.0  # of training, from 0 to 1, for a curriculum
+
+    @classmethod
+    def get_default_config(cls) -> Any:
+        from rllib_jssp.configs import JobShopPPOConfig
+
+        return JobShopPPOConfig()
+
+    @property
+    def steps_sampled(self) -> int:
+        key = keys.ENV_RUNNER_RESULTS, keys.NUM_ENV_STEPS_SAMPLED_LIFETIME
+        return int(self.metrics.peek(key, default=0))
+
+    def training_step(self) -> None:
+        if not isinstance(self.env_runner, ArrayEnvRunner):
+            return super().training_step()
+        with self.metrics.log_time((keys.TIMERS, keys.ENV_RUNNER_SAMPLING_TIMER)):
+            fragments = self.sample_fragments()
+        if not fragments:  # every runner is down; RLlib restarts them
+            return time.sleep(0.1)
+        with self.metrics.log_time((keys.TIMERS, keys.LEARNER_UPDATE_TIMER)):
+            self.learn_from(fragments)
+        return self.env_runner.set_state(self._weights())
+
+    def sample_fragments(self) -> list[Fragment]:
+        """Sample on every healthy runner. Only steps that arrive are counted."""
+        arguments = self._weights(), self.steps_sampled, self.progress
+        fragments = self.env_runner_group.foreach_env_runner(
+            lambda runner: runner.sample_arrays(*arguments),
+            local_env_runner=self.config.num_env_runners == 0,
+            timeout_seconds=self.config.sample_timeout_s,
+        )
+        steps = sum(len(fragment.filled) for fragment in fragments)
+        returns = [value for fragment in fragments for value in fragment.episode_returns]
+        for key, value, reduce in (
+            (keys.NUM_ENV_STEPS_SAMPLED, steps, "sum"),
+            (keys.NUM_ENV_STEPS_SAMPLED_LIFETIME, steps, "lifetime_sum"),
+            (keys.NUM_EPISODES_LIFETIME, len(returns), "lifetime_sum"),
+        ):
+            self.metrics.log_value((keys.ENV_RUNNER_RESULTS, key), value, reduce=reduce)
+        if returns:
+            key = keys.ENV_RUNNER_RESULTS, keys.EPISODE_RETURN_MEAN
+            self.metrics.log_value(key, np.mean(returns), window=1)
+        return fragments
+
+    def learn_from(self, fragments: list[Fragment]) -> None:
+        config, steps = self.config, self.steps_sampled
+        shape = self.get_module().observation_space.shape
+        batch = SampleBatch(assemble(fragments, shape, np.random.default_rng(steps)))
+        results = self.learner_group.update(
+            batch=MultiAgentBatch({DEFAULT_MODULE_ID: batch}, len(batch)),
+            timesteps={keys.NUM_ENV_STEPS_SAMPLED_LIFETIME: steps},
+            num_epochs=config.num_epochs,
+            minibatch_size=config.minibatch_size and min(config.minibatch_size, len(batch)),
+            shuffle_batch_per_epoch=config.shuffle_batch_per_epoch,
+        )
+        self.metrics.aggregate(results, key=keys.LEARNER_RESULTS)
+
+    def _weights(self) -> dict[str, Any]:
+        state = self.learner_group.get_state(
+            components=f"{COMPONENT_LEARNER}/{COMPONENT_RL_MODULE}"
+        )
+        return {COMPONENT_RL_MODULE: state[COMPONENT_LEARNER][COMPONENT_RL_MODULE]}
+
+
+class JobShopA2C(JobShopPPO):
+    @classmethod
+    def get_default_config(cls) -> Any:
+        from rllib_jssp.configs import JobShopA2CConfig
+
+        return JobShopA2CConfig()

@@ -1,0 +1,131 @@
+"""An env runner that samples whole arrays from the batched simulator, not episode objects."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from ray.rllib.core.columns import Columns
+from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
+
+from jssp.policy.decoding import play_greedily, one_torch_thread
+from jssp.policy.networks import sample_actions
+from jssp.problem.generators import generate
+
+
+class Fragment(NamedTuple):
+    """One runner's steps, flattened. Most of an observation is empty rows, which stay behind."""
+
+    filled: NDArray  # (steps, slots), or (steps,) where an observation is one row
+    rows: NDArray  # (filled rows, features)
+    columns: dict[str, NDArray]  # (steps, ...) each
+    episode_returns: list[float]
+
+
+class ArrayEnvRunner(SingleAgentEnvRunner):
+    """Adds `sample_arrays` to the stock runner, whose `sample` still serves evaluation."""
+
+    shops: Any = None
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels, which the first step would otherwise wait for."""
+        play_greedily(self.module.network, [generate(2, 1, seed=0)])
+
+    def sample_arrays(self, state: dict[str, Any], steps_so_far: int, progress: float) -> Fragment:
+        """Take the weights in `state`, and play on from where the last call stopped."""
+        self.set_state(state)
+        if self.shops is None:
+            self._start(steps_so_far)
+        self.shops.set_progress(progress)
+        network, steps, filled, rows, finished = self.module.network, [], [], [], []
+        with torch.no_grad(), one_torch_thread():
+            for _ in range(self.config.get_rollout_fragment_length(self.worker_index or 0)):
+                logits, values = network(torch.from_numpy(self._observations))
+                actions = sample_actions(logits, self._generator)
+                whole = np.ones(len(actions), bool)
+                filled.append(
+                    whole if network.formulation.is_textbook else self.shops.action_masks()
+                )
+                rows.append(self._observations[filled[-1]])
+                self._observations, rewards, dones, _, _ = self.shops.step(actions.numpy())
+                steps.append((logits.numpy(), actions.numpy(), values.numpy(), rewards, dones))
+                self._returns += rewards
+                finished += self._returns[dones].tolist()
+                self._returns[dones] = 0
+            final_values = network(torch.from_numpy(self._observations))[1].numpy()
+        columns = self._columns(final_values, *map(np.stack, zip(*steps, strict=True)))
+        return Fragment(np.concatenate(filled), np.concatenate(rows), columns, finished)
+
+    def _start(self, steps_so_far: int) -> None:
+        """RLlib gives a restarted runner its old seed, so the step count goes into ours."""
+        config = self.config
+        seed = config.seed if config.sampling_seed is None else config.sampling_seed
+        place = (self.worker_index or 0, steps_so_far)
+        for_shops, for_actions = np.random.SeedSequence(seed, spawn_key=place).generate_state(
+            2, np.uint64
+        )
+        options = {**config.env_config, "autoreset_mode": "SameStep"}
+        if self.worker_index:
+            options["threads"] = max(int(config.num_cpus_per_env_runner), 1)
+        self.shops = gymnasium.make_vec(config.env, config.num_envs_per_env_runner, **options)
+        self._observations, _ = self.shops.reset(seed=int(for_shops))
+        self._returns = np.zeros(self.shops.num_envs)
+        self._generator = torch.Generator().manual_seed(int(for_actions))
+
+    def _columns(
+        self,
+        final_values: NDArray,
+        logits: NDArray,
+        actions: NDArray,
+        values: NDArray,
+        rewards: NDArray,
+        dones: NDArray,
+    ) -> dict[str, NDArray]:
+        targets = value_targets(
+            rewards, values, dones, final_values, self.config.gamma, self.config.lambda_
+        )
+        log_probs = torch.from_numpy(logits).log_softmax(2).numpy()
+        columns = {
+            Columns.ACTIONS: actions,
+            Columns.ACTION_DIST_INPUTS: logits,
+            Columns.ACTION_LOGP: np.take_along_axis(log_probs, actions[..., None], 2)[..., 0],
+            Columns.VALUE_TARGETS: targets,
+            Columns.ADVANTAGES: targets - values,
+        }
+        return {name: np.concatenate(column) for name, column in columns.items()}
+
+
+def value_targets(
+    rewards: NDArray,
+    values: NDArray,
+    dones: NDArray,
+    final_values: NDArray,
+    gamma: float,
+    lambda_: float,
+) -> NDArray:
+    """Lambda-returns for (step, env) arrays. RLlib's own need an extra row for each episode."""
+    targets, ahead = np.empty_like(values), final_values
+    for step in reversed(range(len(values))):
+        targets[step] = rewards[step] + gamma * ~dones[step] * ahead
+        ahead = lambda_ * targets[step] + (1 - lambda_) * values[step]
+    return targets
+
+
+def assemble(
+    fragments: Sequence[Fragment], shape: tuple[int, ...], rng: np.random.Generator
+) -> dict[str, NDArray]:
+    """Join fragments into RLlib's columns, shuffled, which its first epoch would not do."""
+    filled = np.concatenate([fragment.filled for fragment in fragments])
+    order = rng.permutation(len(filled))
+    steps, *slots = filled.nonzero()
+    observations = np.zeros((len(filled), *shape), np.float32)
+    observations[order.argsort()[steps], *slots] = np.concatenate([part.rows for part in fragments])
+    columns = {
+        name: np.concatenate([fragment.columns[name] for fragment in fragments])[order]
+        for name in fragments[0].columns
+    }
+    advantages = columns[Columns.ADVANTAGES]
+    columns[Columns.ADVANTAGES] = (advantages - advantages.mean()) / max(advantages.std(), 1e-4)
+    return {Columns.OBS: observations, **columns}

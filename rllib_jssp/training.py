@@ -1,0 +1,141 @@
+"""Train with RLlib in one line."""
+
+import contextlib
+import logging
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.utils.metrics import LEARNER_RESULTS
+from ray.rllib.utils.numpy import convert_to_numpy
+from ray.rllib.utils.torch_utils import convert_to_torch_tensor
+
+import jssp
+from jssp.errors import InputError, check_number, check_whole
+from jssp.training.run import Run
+from rllib_jssp.algorithms import JobShopPPO
+from rllib_jssp.cluster import connect
+from rllib_jssp.configs import JobShopA2CConfig, JobShopPPOConfig
+from rllib_jssp.module import JobShopModule
+
+_LEAST_ENVS_A_WORKER = 32  # with fewer, the network's overhead outweighs the simulator
+_LOSSES = {"policy_loss": "policy_loss", "value_loss": "vf_loss", "entropy": "entropy"}
+
+
+def train(
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    learners: int = 0,
+    gpus_per_learner: float | None = None,
+    **settings: Any,
+) -> JobShopPPO:
+    """Train with `algo="ppo"` or `"a2c"`. Return the stopped algorithm, with the best weights.
+
+    Parameters
+    ----------
+    workers
+        Processes that sample; 0 samples in this one. By default, one for each CPU.
+    address
+        A running cluster's HOST:PORT, or "auto". By default, a private Ray on this machine.
+    learners, gpus_per_learner
+        Processes that learn; 0 learns in this one. `device="cuda"` means one GPU each.
+    settings
+        Those of `jssp.training.settings.Settings`.
+    """
+    check_whole("workers", workers or 0, low=0)
+    check_whole("learners", learners, low=0)
+    check_number("gpus_per_learner", gpus_per_learner or 0)
+    run = Run("rllib", settings)
+    gpus = float(run.settings.device != "cpu") if gpus_per_learner is None else gpus_per_learner
+    with connect(address, cpus=max(workers or 0, run.threads) + learners):
+        algorithm = build_algorithm(
+            run, _count_workers(run, workers, learners, gpus), learners, gpus
+        )
+        try:
+            _push(run, algorithm)
+            # Load the runners' kernels before the clock starts.
+            algorithm.env_runner_group.foreach_env_runner(lambda runner: runner.warm_up())
+            with run:
+                while run.going():
+                    _iterate(run, algorithm)
+            _push(run, algorithm)
+        finally:
+            algorithm.stop()
+            with contextlib.suppress(OSError):
+                Path(algorithm.logdir).rmdir()  # RLlib makes one, and we write nothing there
+    algorithm.recipe = run.recipe | {"workers": algorithm.config.num_env_runners}
+    return algorithm
+
+
+def build_algorithm(run: Run, workers: int, learners: int = 0, gpus: float = 0) -> JobShopPPO:
+    config = JobShopA2CConfig() if run.settings.algo == "a2c" else JobShopPPOConfig()
+    config.learners(num_learners=learners, num_gpus_per_learner=gpus)
+    config.sampling_seed = run.seed
+    logging.getLogger("ray.rllib").setLevel(logging.ERROR)  # it warns of its own default API
+    return config.with_settings(run.settings, workers).debugging(log_level="ERROR").build_algo()
+
+
+def to_policy(algorithm: Any) -> "jssp.Policy":
+    """Copy the network of an algorithm, or of an RLModule, into a policy that needs no Ray."""
+    module = algorithm.get_module() if hasattr(algorithm, "get_module") else algorithm
+    if not isinstance(module, JobShopModule):
+        raise InputError("Only an algorithm with rllib_jssp.JobShopModule converts to a policy.")
+    return jssp.Policy.snapshot(module.network, getattr(algorithm, "recipe", {"backend": "rllib"}))
+
+
+def _count_workers(run: Run, workers: int | None, learners: int, gpus: float) -> int:
+    """Ray would wait for ever for resources that the cluster lacks."""
+    resources = ray.cluster_resources()
+    cpus = int(resources.get("CPU", 0)) - (0 if gpus else learners)
+    if workers is None:
+        workers = max(min(cpus, run.settings.n_envs // _LEAST_ENVS_A_WORKER), 0)
+    if workers > cpus:
+        raise InputError(f"{workers} workers need a CPU each, and the cluster has {cpus} to give.")
+    if gpus * max(learners, 1) > resources.get("GPU", 0):
+        raise InputError(
+            f"The cluster has {resources.get('GPU', 0):g} GPUs, too few for the learners."
+        )
+    return workers
+
+
+def _iterate(run: Run, algorithm: JobShopPPO) -> None:
+    rates = run.learning_rate, run.ent_coef
+    _on_learners(algorithm, lambda learner: learner.set_rates(*rates))
+    before, algorithm.progress = algorithm.steps_sampled, run.progress
+    losses = algorithm.train().get(LEARNER_RESULTS, {}).get(DEFAULT_MODULE_ID, {})
+    _pull(run, algorithm)
+    metrics = {ours: float(losses[theirs]) for ours, theirs in _LOSSES.items() if theirs in losses}
+    run.record(algorithm.steps_sampled - before, **metrics)
+
+
+def _push(run: Run, algorithm: JobShopPPO) -> None:
+    """Give the learners the run's weights and Adam's moments."""
+    weights, moments = convert_to_numpy(
+        (run.network.state_dict(), run.optimizer.state_dict()["state"])
+    )
+
+    def receive(learner: Any) -> None:
+        network = learner.module[DEFAULT_MODULE_ID].unwrapped().network
+        network.load_state_dict(convert_to_torch_tensor(weights))
+        _load_moments(learner.get_optimizer(), moments)
+
+    _on_learners(algorithm, receive)
+    algorithm.get_module().network.load_state_dict(run.network.state_dict())
+
+
+def _pull(run: Run, algorithm: JobShopPPO) -> None:
+    run.network.load_state_dict(algorithm.get_module().network.state_dict())
+    moments = _on_learners(
+        algorithm, lambda learner: convert_to_numpy(learner.get_optimizer().state_dict()["state"])
+    )
+    _load_moments(run.optimizer, moments[0])
+
+
+def _load_moments(optimizer: Any, moments: Any) -> None:
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": convert_to_torch_tensor(moments)})
+
+
+def _on_learners(algorithm: JobShopPPO, function: Any) -> list[Any]:
+    return [result.get() for result in algorithm.learner_group.foreach_learner(function)]

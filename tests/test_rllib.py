@@ -1,0 +1,269 @@
+"""RLlib with real Ray. `make test` runs these in a network namespace that has only loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import gymnasium
+import numpy as np
+import psutil
+import pytest
+import ray
+import torch
+from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.columns import Columns
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+from sb3_contrib import MaskablePPO
+
+import jssp
+import rllib_jssp
+import sb3_jssp
+from jssp.training.run import Run
+from reference_jssp import a2c, ppo
+from rllib_jssp import training
+from rllib_jssp.runner import value_targets
+from tests.shops import JSSP
+from tests.test_envs import DEFAULT, IDS
+from tests.test_reference import close
+
+pytestmark = pytest.mark.ray
+TINY = {"sizes": [(5, 4)], "progress": False, "n_envs": 8, "n_steps": 16}
+
+
+@pytest.fixture(scope="class")
+def private_ray():
+    with rllib_jssp.connect(cpus=2):
+        yield
+
+
+def test_value_targets_are_the_references():
+    rng = np.random.default_rng(0)
+    arrays = *rng.normal(size=(2, 30, 4)), rng.random((30, 4)) < 0.2, rng.normal(size=4)
+    advantages = ppo.estimate_advantages(*map(torch.tensor, arrays), 0.97, 0.8)
+    assert value_targets(*arrays, 0.97, 0.8) == pytest.approx(
+        advantages.numpy() + arrays[1], abs=1e-5
+    )
+
+
+@pytest.mark.usefixtures("private_ray")
+class TestInTheCallersRay:
+    def learn_once(self, algo, env, monkeypatch):
+        """Return RLlib's learner after one step, its batch, and a run with the weights before."""
+        settings = {"algo": algo, "env": env, "n_epochs": 1, "batch_size": 128, "clip_range": 0.02}
+        run = Run("rllib", TINY | settings)
+        algorithm = training.build_algorithm(run, workers=0)
+        training._push(run, algorithm)
+        fragments = algorithm.sample_fragments()
+        with torch.no_grad():  # as if in a later epoch, so that ratios leave the clip range
+            run.network.actor.weight.add_(0.2 * torch.randn_like(run.network.actor.weight))
+        training._push(run, algorithm)
+        batches, update = [], algorithm.learner_group.update
+        monkeypatch.setattr(
+            algorithm.learner_group,
+            "update",
+            lambda batch, **rest: (
+                batches.append(batch[DEFAULT_MODULE_ID].copy()) or update(batch=batch, **rest)
+            ),
+        )
+        algorithm.learn_from(fragments)
+        names = (
+            Columns.OBS,
+            Columns.ACTIONS,
+            Columns.ACTION_LOGP,
+            Columns.ADVANTAGES,
+            Columns.VALUE_TARGETS,
+        )
+        return algorithm, ppo.Batch(*(torch.tensor(batches[0][name]) for name in names)), run
+
+    @pytest.mark.parametrize("env", ["default", "textbook"])
+    @pytest.mark.parametrize("algo", ["ppo", "a2c"])
+    def test_losses_and_gradients_match_the_reference(self, algo, env, monkeypatch):
+        algorithm, batch, run = self.learn_once(algo, env, monkeypatch)
+        if algo == "ppo":
+            # By design: RLlib standardises advantages by the population's deviation, and the
+            # reference, like SB3, by the sample's. That scales the policy loss by a constant.
+            terms, size = ppo.loss(run.network, batch, 0.02), len(batch.actions)
+            assert not torch.isclose(terms.policy_loss, ppo.loss(run.network, batch, 9).policy_loss)
+            terms = terms._replace(policy_loss=terms.policy_loss * (size / (size - 1)) ** 0.5)
+        else:
+            raw = batch.returns - run.network(batch.observations)[1].detach()
+            terms = a2c.loss(run.network, batch._replace(advantages=raw))
+        ppo.descend(run, terms)
+
+        logged = algorithm.metrics.compile()["learners"][DEFAULT_MODULE_ID]
+        close(
+            [float(logged[name]) for name in ("policy_loss", "vf_loss", "entropy")],
+            [term.item() for term in terms],
+        )
+        theirs = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID].network
+        for ours, other in zip(run.network.parameters(), theirs.parameters(), strict=True):
+            close(ours.grad, other.grad)
+            close(ours, other)
+
+    def test_a_shuffled_batch_keeps_each_observation_with_its_action(self):
+        run = Run("rllib", TINY)
+        algorithm = training.build_algorithm(run, workers=0)
+        network, fragments = algorithm.get_module().network, algorithm.sample_fragments() * 2
+        columns = rllib_jssp.runner.assemble(
+            fragments, network.formulation.shape, np.random.default_rng(0)
+        )
+        logits, _ = network(torch.tensor(columns[Columns.OBS]))
+        close(logits, torch.tensor(columns[Columns.ACTION_DIST_INPUTS]))
+
+    def test_the_same_weights_choose_the_same_actions_everywhere(self):
+        algorithm = rllib_jssp.train(total_timesteps=1000, workers=0, **TINY)
+        assert ray.is_initialized()
+        policy, shop = rllib_jssp.to_policy(algorithm), jssp.generate(12, 7, seed=0)
+        env = gymnasium.make(DEFAULT, instances=[shop])
+        model = MaskablePPO(sb3_jssp.JobShopPolicy, env)
+        model.policy.network.load_state_dict(policy.network.state_dict())
+        observation, _ = env.reset()
+        while not env.is_done():
+            out = algorithm.get_module().forward_inference({"obs": torch.tensor(observation[None])})
+            action = out[Columns.ACTION_DIST_INPUTS].argmax().item()
+            assert action == model.predict(observation, deterministic=True)[0]
+            observation, *_ = env.step(action)
+        assert env.get_schedule() == jssp.solve(shop, "policy", policy=policy).schedule
+
+    @pytest.mark.parametrize("env_id", IDS)
+    def test_the_module_works_in_a_users_own_config(self, env_id):
+        config = (
+            PPOConfig()
+            .environment(env_id, env_config={"sizes": [(4, 4)]})
+            .env_runners(num_env_runners=0, num_envs_per_env_runner=2)
+            .rl_module(rl_module_spec=RLModuleSpec(rllib_jssp.JobShopModule))
+            .training(train_batch_size_per_learner=128, minibatch_size=64, num_epochs=1)
+        )
+        algorithm = config.build_algo()
+        assert algorithm.train()["env_runners"]["episode_return_mean"] <= 0
+        assert jssp.solve(jssp.generate(4, 4), "policy", policy=rllib_jssp.to_policy(algorithm))
+
+    def test_a2c_runs_with_the_stock_runner_and_evaluation(self):
+        config = rllib_jssp.JobShopA2CConfig().environment(IDS[1], env_config={"sizes": [(3, 3)]})
+        config.env_runners(num_env_runners=0, num_envs_per_env_runner=2, env_runner_cls=None)
+        config.training(train_batch_size_per_learner=64).evaluation(evaluation_interval=1)
+        results = config.build_algo().train()
+        assert np.isfinite(results["learners"][DEFAULT_MODULE_ID]["policy_loss"])
+        assert results["evaluation"]["env_runners"]["episode_len_mean"] <= 12
+
+    def test_ray_tune_runs_our_config(self, tmp_path):
+        from ray import tune
+
+        config = rllib_jssp.JobShopPPOConfig().environment(env_config={"sizes": [(4, 4)]})
+        config.env_runners(num_env_runners=0, num_envs_per_env_runner=8)
+        config.training(
+            train_batch_size_per_learner=128, minibatch_size=64, lr=tune.grid_search([1e-3])
+        )
+        stop = tune.RunConfig(stop={"training_iteration": 2}, storage_path=tmp_path, verbose=0)
+        (result,) = tune.Tuner(rllib_jssp.JobShopPPO, param_space=config, run_config=stop).fit()
+        assert result.metrics["num_env_steps_sampled_lifetime"] == 256
+
+    def test_a_remote_learner_trains(self):
+        algorithm = rllib_jssp.train(total_timesteps=500, workers=0, learners=1, **TINY)
+        assert algorithm.recipe["steps"] == 512
+
+    @pytest.mark.parametrize(
+        "options", [{"workers": 50}, {"gpus_per_learner": 64}, {"address": "127.0.0.1:1"}]
+    )
+    def test_what_the_cluster_cannot_give_is_refused(self, options):
+        with pytest.raises(jssp.InputError):
+            rllib_jssp.train(total_timesteps=500, **TINY, **options)
+
+
+@pytest.fixture
+def two_nodes(tmp_path, monkeypatch):
+    from ray.cluster_utils import Cluster
+
+    monkeypatch.chdir(tmp_path)  # or workers would import the package from the driver's folder
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    node = {"num_cpus": 1, "object_store_memory": 2**27}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    cluster.add_node(**node)
+    yield cluster.address
+    cluster.shutdown()
+
+
+def test_two_nodes_sample_fresh_shops_and_survive_a_killed_runner(two_nodes, monkeypatch):
+    seen, delivered, nodes, killed = [], [], set(), []
+    sample = rllib_jssp.JobShopPPO.sample_fragments
+
+    def watched(algorithm):
+        group = algorithm.env_runner_group
+        fragments = sample(algorithm)
+        delivered.append([len(fragment.filled) for fragment in fragments])
+        reports = group.foreach_env_runner(
+            lambda runner: (
+                ray.get_runtime_context().get_node_id(),
+                os.getpid(),
+                jssp.__file__,
+                [shop.fingerprint for shop in runner.shops.episodes.simulator.instances],
+            ),
+            local_env_runner=False,
+        )
+        for node, _, package, shops in reports:
+            assert "py_modules" in package  # sent with the job, not found on the node
+            nodes.add(node)
+            seen.extend(shops)
+        if len(delivered) == 2:
+            killed.append(reports[0][1])
+            os.kill(killed[0], signal.SIGKILL)
+        elif len(delivered) > 3 and len(fragments) == 2:
+            signal.raise_signal(signal.SIGINT)  # both are back, so the test has seen enough
+        elif killed:
+            time.sleep(0.5)
+        return fragments
+
+    monkeypatch.setattr(rllib_jssp.JobShopPPO, "sample_fragments", watched)
+    # An episode is shorter than a rollout, so each look finds new shops.
+    settings = TINY | {"n_steps": 32, "seconds": 120}
+    recipe = rllib_jssp.train(address=two_nodes, workers=2, **settings).recipe
+    assert len(nodes) == 2
+    assert len(set(seen)) == len(seen)
+    assert [128] in delivered
+    assert delivered[-1] == [128, 128]
+    assert recipe["steps"] == sum(map(sum, delivered))
+    assert not ray.is_initialized()
+
+
+def test_the_default_start_is_private_and_gone_after_ctrl_c(tmp_path):
+    command = [JSSP, "train", "--backend", "rllib", "--seconds", "100", "--workers", "1", "--json"]
+    environment = os.environ | {"RAY_ADDRESS": "127.0.0.1:1"}  # which it must not join
+    driver = psutil.Popen(
+        command, cwd=tmp_path, env=environment, start_new_session=True,
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+    )  # fmt: skip
+    shown = b""
+    while b"Training" not in shown and driver.poll() is None:
+        shown += driver.stderr.read1()
+    family = [driver, *driver.children(recursive=True)]
+    sockets = [connection for member in family for connection in member.net_connections()]
+    commands = " ".join(word for member in family for word in member.cmdline())
+    os.killpg(driver.pid, signal.SIGINT)  # as a terminal does
+    output, _ = driver.communicate(timeout=60)
+
+    assert sum(connection.status == "LISTEN" for connection in sockets) > 2
+    assert {connection.laddr.ip for connection in sockets} <= {
+        "127.0.0.1",
+        "::ffff:127.0.0.1",
+        "::1",
+    }
+    assert "dashboard.py" not in commands
+    assert json.loads(output)["interrupted"]
+    assert jssp.Policy.load(tmp_path / "policy.safetensors").recipe["backend"] == "rllib"
+    _, alive = psutil.wait_procs(family, timeout=3)
+    assert [member for member in alive if member.status() != "zombie"] == []
+
+
+def test_an_address_where_no_ray_answers_gives_one_error(cli, monkeypatch):
+    monkeypatch.setattr("rllib_jssp.cluster._CONNECT_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for address in ("127.0.0.1:1", f"127.0.0.1:{silent.getsockname()[1]}"):
+            result = cli("train", "--backend", "rllib", "--address", address, "--steps", 100)
+            assert (result.exit_code, f"No Ray cluster answers at {address}" in result.stderr) == (
+                2,
+                True,
+            )
