@@ -4,6 +4,7 @@ import click
 
 from jssp_cli.solving import evaluate, solve
 from jssp_cli.training import train
+from jssp_cli.tuning import tune
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -12,5 +13,5 @@ def main() -> None:
     """Job-shop scheduling with reinforcement learning and search."""
 
 
-for _command in (train, solve, evaluate):
+for _command in (train, solve, evaluate, tune):
     main.add_command(_command)

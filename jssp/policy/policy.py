@@ -54,7 +54,7 @@ class Policy:
             "recipe": json.dumps(self.recipe),
         }
         own = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
-        metadata["checksum"] = _checksum(own, metadata)
+        metadata["checksum"] = checksum(own, metadata)
         save(path, safetensors.torch.save(own, metadata))
 
     def __repr__(self) -> str:
@@ -86,7 +86,7 @@ def read_policy_file(path: PathLike) -> tuple[Policy, dict[str, Tensor]]:
             metadata = content.metadata() or {}
             architecture, recipe = _parse(metadata)
             tensors = {name: content.get_tensor(name).clone() for name in content.keys()}  # noqa: SIM118
-        if metadata.pop("checksum") != _checksum(tensors, metadata):
+        if metadata.pop("checksum") != checksum(tensors, metadata):
             raise ValueError("it is damaged, for its checksum does not match")
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's seed
             network = architecture.build()
@@ -126,7 +126,7 @@ def _parse(metadata: Mapping[str, str]) -> tuple[Architecture, dict[str, Any]]:
     return Architecture(formulation, **fields), dict(json.loads(metadata["recipe"]))
 
 
-def _checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> str:
+def checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> str:
     """Safetensors has none, and a changed weight would only show as poor schedules."""
     digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
     for name in sorted(tensors):

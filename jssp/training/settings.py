@@ -29,6 +29,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "n_epochs": 4,
     },
 }
+_IGNORED = {
+    "a2c": "clip_range batch_size n_epochs".split(),
+    "reinforce": "clip_range batch_size n_epochs ent_coef vf_coef gae_lambda".split(),
+    "sparse": ["shaping_lambda"],
+}
 # These belong to one call, not to the recipe.
 _OF_THE_CALL = (
     "instances validation init resume out tensorboard progress on_validation threads device"
@@ -143,6 +148,10 @@ class Settings:
     @property
     def formulation(self) -> Formulation:
         return Formulation(self.env, self.features, self.max_jobs, self.max_machines)
+
+    def ignored(self) -> set[str]:
+        """The settings that make no difference with this algorithm and reward."""
+        return set(_IGNORED.get(self.algo, ())) | set(_IGNORED.get(self.reward, ()))
 
     def source(self) -> ShopSource:
         return self.formulation.source(self.instances, self.sizes, self.kinds, self.curriculum)

@@ -16,14 +16,17 @@ _SHOPS = 192
 _STEPS_A_SHOP = 1000  # a smaller step budget gets fewer shops, so that validation stays a fraction
 _OPERATIONS = 200_000
 # Training seeds are one word long, so no run draws from this stream.
-_SEED = (2**40, 1)
+VALIDATION_SEED = (2**40, 1)
 
 
 def validation_shops(settings: Settings) -> Sequence[Instance]:
     """The user's validation shops, else their training shops, else held-out synthetic ones."""
     if settings.validation is not None:
         return ShopSource(settings.validation).instances
-    source, rng = replace(settings, curriculum=False).source(), np.random.default_rng(_SEED)
+    source, rng = (
+        replace(settings, curriculum=False).source(),
+        np.random.default_rng(VALIDATION_SEED),
+    )
     count = int(np.clip((settings.total_timesteps or np.inf) / _STEPS_A_SHOP, 16, _SHOPS))
     shops: list[Instance] = []
     operations = 0

@@ -1,0 +1,191 @@
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import optuna
+import pytest
+from optuna.distributions import CategoricalDistribution, FloatDistribution
+from optuna.trial import TrialState
+
+import jssp
+import jssp_tuning
+import sb3_jssp
+from jssp import InputError
+from jssp.training.settings import Settings
+from jssp_tuning.storage import open_storage
+from tests.shops import JSSP, SMALL
+
+TINY = {"backend": "reference", "trial_steps": 1000, "sizes": [(6, 5)]}
+COMMAND = ["tune", "--backend", "reference", "--sizes", "6x5", "--json"]
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return str(tmp_path / "studies.journal")
+
+
+@pytest.fixture
+def postgres():
+    if "JSSP_TEST_POSTGRES" not in os.environ:
+        pytest.skip("no PostgreSQL server: set JSSP_TEST_POSTGRES to one's URL, as .ci/run does")
+    return os.environ["JSSP_TEST_POSTGRES"]
+
+
+@pytest.fixture(params=["journal", "postgres"])
+def storage(request):
+    return request.getfixturevalue(request.param)
+
+
+def tune(storage, trials, **options):
+    return jssp_tuning.tune(
+        trials, storage=storage, progress=False, **{"workers": 1} | TINY | options
+    )
+
+
+def test_a_study_starts_from_the_defaults_prunes_and_reruns_its_leaders(journal):
+    study = tune(journal, 14)
+    defaults = {
+        name: getattr(Settings, name) for name in ("clip_range", "ent_coef", "shaping_lambda")
+    }
+    assert (len(study.trials), study.trials[0].params) == (14, defaults)
+    pruned = study.get_trials(states=[TrialState.PRUNED])
+    assert pruned
+    assert all(trial.user_attrs["steps"] < 1000 for trial in pruned)
+    best = study.best_trial.user_attrs
+    assert best["rerun_seeds"] == [1, 2]
+    assert study.best_value == pytest.approx((best["first_score"] + sum(best["rerun_scores"])) / 3)
+
+
+def test_resuming_adds_new_points(storage):
+    name = f"resume {time.time()}"
+    tune(storage, 3, study=name, reruns=0)
+    study = tune(storage, 3, study=name, reruns=0)
+    assert len({tuple(trial.params.values()) for trial in study.trials}) == 6
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"backend": "sb3"}, {"trial_steps": 2000}, {"validation": [SMALL]}, {"sizes": [(3, 3)]}],
+)
+def test_resuming_with_scores_that_would_not_compare_is_refused(journal, change):
+    tune(journal, 0)
+    with pytest.raises(InputError, match=f"has {next(iter(change))} .* would not compare"):
+        tune(journal, 1, **change)
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ({"algo": "a2c"}, {"ent_coef", "shaping_lambda"}),
+        ({"reward": "sparse", "env": "textbook"}, {"clip_range", "ent_coef"}),
+        ({"algo": "reinforce", "space": "wide"}, {"shaping_lambda", "learning_rate"}),
+        ({"backend": "sb3", "space": "wide"}, set(jssp_tuning.SPACES["wide"])),
+        pytest.param(
+            {"backend": "rllib", "algo": "a2c"},
+            {"ent_coef", "shaping_lambda"},
+            marks=pytest.mark.ray,
+        ),
+    ],
+)
+def test_only_settings_that_matter_are_searched(journal, options, names):
+    assert tune(journal, 1, reruns=0, **options).best_params.keys() == names
+
+
+def test_a_diverging_trial_fails_alone_and_no_point_is_trained_twice(journal):
+    study = tune(journal, 6, space={"learning_rate": CategoricalDistribution([1e-3, 1e30])})
+    states = [trial.state for trial in study.trials]
+    assert (states.count(TrialState.COMPLETE), states.count(TrialState.FAIL)) == (1, 1)
+    assert study.best_params == {"learning_rate": 1e-3}
+
+
+def test_the_objective_works_in_a_users_study_on_variants_of_their_shops():
+    shop = jssp.generate(5, 5, seed=0)
+    space = {"gamma": FloatDistribution(0.9, 1)}
+    objective = jssp_tuning.Objective(trial_steps=500, space=space, reruns=0, instances=[shop])
+    study = optuna.create_study()
+    study.optimize(objective, n_trials=2)
+    assert 0 <= study.best_value < 100
+    assert shop not in objective._given["validation"]
+
+
+def test_best_json_feeds_training_and_the_report_stands_alone(cli):
+    name = "<script>alert(1)</script>"
+    result = cli(*COMMAND, "--trials", 3, "--trial-steps", 500, "--workers", 1, "--study", name)
+    summary, params = json.loads(result.stdout), json.loads(Path("best.json").read_text())
+    assert (summary["completed"], summary["best_params"]) == (3, params)
+    trained = json.loads(cli("train", "--params", "best.json", "--steps", 200, "--json").stdout)
+    assert trained["settings"].items() >= params.items()
+    assert (
+        sb3_jssp.train(total_timesteps=200, progress=False, **params).ent_coef == params["ent_coef"]
+    )
+    page = Path("best-report.html").read_text()
+    assert (page.count("<svg"), "<script" in page, 'src="' in page) == (3, False, False)
+
+
+def test_the_study_opens_in_optuna_dashboard(journal):
+    from wsgiref.util import setup_testing_defaults
+
+    import optuna_dashboard
+
+    tune(journal, 2, reruns=1)
+    request = {"PATH_INFO": "/api/studies/0"}
+    setup_testing_defaults(request)
+    body = optuna_dashboard.wsgi(open_storage(journal))(request, lambda *_: None)
+    assert len(json.loads(b"".join(body))["trials"]) == 2
+
+
+def wait_for_a_worker(storage, name):
+    for _ in range(600):
+        time.sleep(0.1)
+        if name in optuna.get_all_study_names(open_storage(storage)):
+            study = optuna.load_study(study_name=name, storage=open_storage(storage))
+            for trial in study.get_trials(states=[TrialState.RUNNING]):
+                if "worker" in trial.user_attrs:
+                    return study, trial.user_attrs["worker"]["pid"]
+    raise TimeoutError
+
+
+def test_a_killed_worker_loses_only_its_own_trial(storage, tmp_path):
+    name = f"killed {time.time()}"
+    options = ["--trials", "4", "--trial-steps", "20000", "--workers", "2", "--reruns", "0"]
+    command = [JSSP, *COMMAND, *options, "--storage", storage, "--study", name]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        while not ("://" in storage or Path(storage).exists()):
+            time.sleep(0.1)
+        study, pid = wait_for_a_worker(storage, name)
+        os.kill(pid, signal.SIGKILL)
+        summary = json.loads(process.communicate(timeout=120)[0])
+    assert (summary["completed"], summary["failed"]) == (3, 1)
+    points = [tuple(trial.params.values()) for trial in study.trials if trial.params]
+    assert len(set(points)) == len(points)
+
+
+def test_a_trial_left_running_by_a_dead_process_is_settled_on_resuming(journal):
+    trial = tune(journal, 0).ask()
+    trial.set_user_attr("worker", jssp_tuning.storage.this_worker() | {"since": 0})
+    assert tune(journal, 0).trials[0].state == TrialState.FAIL
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:hunter2@127.0.0.1:1/studies",
+        "postgresql://me@127.0.0.1:1/studies?password=hunter2",
+        "postgresql://me:x@y:hunter2@127.0.0.1:1/studies",
+        "nothing://me:hunter2@127.0.0.1/studies",
+    ],
+)
+def test_a_password_appears_in_no_output(cli, url):
+    result = cli(*COMMAND, "--trials", 1, "--storage", url)
+    assert (result.exit_code, "hunter2" in result.output) == (2, False)
+
+
+def test_a_file_that_is_no_journal_is_left_alone(tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("mine")
+    with pytest.raises(InputError, match="not an Optuna journal"):
+        tune(notes, 1)
+    assert notes.read_text() == "mine"

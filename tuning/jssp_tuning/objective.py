@@ -1,0 +1,136 @@
+"""One trial: train with the suggested settings, and score makespans on held-out shops."""
+
+import json
+from collections.abc import Sequence
+from importlib import import_module
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from optuna import Trial, TrialPruned
+from optuna.trial import TrialState
+
+from jssp.errors import InputError, check_choice, check_whole
+from jssp.policy.policy import as_policy, checksum
+from jssp.problem.instance import Instance
+from jssp.training.checkpoint import digest
+from jssp.training.run import Run
+from jssp.training.settings import ALGOS
+from jssp.training.validation import VALIDATION_SEED, validation_shops
+from jssp_tuning.space import Space, contains, searched, suggest
+
+DEFAULT_TRIAL_STEPS = 750_000
+_LEADERS = 2  # a trial that enters this many best is re-run
+_VARIANTS, _VARIANT_OPERATIONS = 64, 100_000
+_SET_BY_THE_STUDY = {"seconds", "total_timesteps", "resume", "out", "on_validation", "progress"}
+
+
+class Objective:
+    """An objective for any Optuna study that minimises.
+
+    Its value is the mean gap of greedy schedules to the lower bounds of fixed shops, in percent.
+    A trial that would lead the study first trains again on `reruns` fresh seeds, and its value is
+    the mean of all its runs. So the best trial is always one that was re-run.
+    """
+
+    def __init__(
+        self,
+        backend: str = "sb3",
+        trial_steps: int = DEFAULT_TRIAL_STEPS,
+        space: str | Space = "default",
+        reruns: int = 2,
+        **settings: Any,
+    ) -> None:
+        check_choice("backend", backend, ALGOS)
+        check_whole("trial_steps", trial_steps)
+        check_whole("reruns", reruns, low=0)
+        for name in settings.keys() & _SET_BY_THE_STUDY:
+            raise InputError(f"A study sets {name} itself; a trial's budget is trial_steps.")
+        import_module(f"{backend}_jssp")  # a missing extra should not fail trial after trial
+        self.backend, self.reruns = backend, reruns
+        self._given = {
+            "n_validations": 5,
+            **settings,
+            "total_timesteps": trial_steps,
+            "progress": False,
+        }
+        self.settings = Run(backend, self._given).settings
+        self.space = searched(space, self.settings)
+        shops = validation_shops(self.settings)
+        own_shops = self.settings.instances is not None and self.settings.validation is None
+        self._given["validation"] = _variants_of(shops) if own_shops else shops
+        if backend == "rllib":  # the study's workers already share out the cores
+            self._given["workers"] = 0
+
+    @property
+    def first_params(self) -> dict[str, Any]:
+        """The current values of the searched settings, where the space has room for them."""
+        values = {name: getattr(self.settings, name) for name in self.space}
+        return {name: value for name, value in values.items() if contains(self.space[name], value)}
+
+    def describe(self) -> dict[str, Any]:
+        """All that must be the same for two trials' scores to compare, as JSON data."""
+        settings = self.settings.recipe()
+        start = self.settings.init and as_policy(self.settings.init).network.state_dict()
+        setup = {
+            "backend": self.backend,
+            "trial_steps": settings.pop("total_timesteps"),
+            **{name: value for name, value in settings.items() if name not in ("seed", "seconds")},
+            "instances": digest(self.settings.instances),
+            "validation": digest(self._given["validation"]),
+            "init": checksum(start, {}) if start else None,
+        }
+        return json.loads(json.dumps(setup))
+
+    def __call__(self, trial: Trial) -> float:
+        params = {name: suggest(trial, name, space) for name, space in self.space.items()}
+        for other in trial.study.get_trials(deepcopy=False):
+            if other.number < trial.number and other.params == params:  # a small discrete space
+                raise TrialPruned(f"Trial {other.number} has tried this point.")
+        gaps: list[float] = []
+
+        def report(steps: int, gap: float) -> None:
+            gaps.append(gap)
+            trial.report(gap, len(gaps))
+            trial.set_user_attr("steps", steps)
+            if steps < self._given["total_timesteps"] and trial.should_prune():
+                raise TrialPruned
+
+        score = self.score(params, self.settings.seed, on_validation=report)
+        finished = trial.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        if sum(other.values[0] < score for other in finished) >= _LEADERS:
+            return score
+        seeds = [(self.settings.seed + 1 + index) % 2**32 for index in range(self.reruns)]
+        reruns = [self.score(params, seed) for seed in seeds]
+        trial.set_user_attr("first_score", score)
+        trial.set_user_attr("rerun_seeds", seeds)
+        trial.set_user_attr("rerun_scores", reruns)
+        return fmean([score, *reruns])
+
+    def score(self, params: dict[str, Any], seed: int, **more: Any) -> float:
+        """Train once, and return the best validation gap."""
+        trainer = import_module(f"{self.backend}_jssp")
+        recipe = trainer.train(**self._given | params | {"seed": seed} | more).recipe
+        if recipe["interrupted"]:
+            raise KeyboardInterrupt
+        return recipe["validation_gap"]
+
+
+def _variants_of(shops: Sequence[Instance]) -> list[Instance]:
+    """Hold out shops like the user's: the same routes, with each duration moved by up to 30%."""
+    rng, variants = np.random.default_rng(VALIDATION_SEED), []
+    count = int(
+        np.clip(_VARIANT_OPERATIONS // max(shop.n_operations for shop in shops), 1, _VARIANTS)
+    )
+    for index in range(count):
+        shop = shops[index % len(shops)]
+        variant = Instance.from_arrays(
+            np.diff(shop.offsets),
+            shop.machines,
+            (shop.durations * rng.uniform(0.7, 1.3, shop.n_operations)).round(2),
+            machine_names=shop.machine_names,
+            job_available=shop.job_release,
+            machine_available=shop.machine_release,
+        )
+        variants.append(variant)
+    return variants

@@ -1,0 +1,101 @@
+"""Where a study lives, and how the trials of dead workers get settled."""
+
+import contextlib
+import os
+import re
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import optuna
+import psutil
+from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import TrialState
+from sqlalchemy.exc import SQLAlchemyError
+
+from jssp.errors import InputError, require_extra
+from jssp.files.saving import check_writable
+
+_HEARTBEAT_SECONDS, _GRACE_SECONDS = 10, 60
+_POSTGRES = re.compile(r"^postgres(ql)?(\+psycopg2?)?://")
+
+
+def open_storage(location: str) -> BaseStorage:
+    """Open a journal file, or a database by its URL."""
+    if "://" not in location:
+        return _open_journal(Path(location))
+    options: dict[str, Any] = {"pool_pre_ping": True}
+    if _POSTGRES.match(location):
+        require_extra("psycopg", "postgres")
+        location = _POSTGRES.sub("postgresql+psycopg://", location)
+        options["connect_args"] = {"connect_timeout": 10}
+    try:
+        return RDBStorage(
+            location, options, heartbeat_interval=_HEARTBEAT_SECONDS, grace_period=_GRACE_SECONDS
+        )
+    except (ValueError, ImportError) as error:
+        raise SQLAlchemyError(f"the URL is malformed or needs a driver ({error})") from None
+
+
+def _open_journal(path: Path) -> JournalStorage:
+    check_writable(path)
+    start = b'{"op_code"'
+    try:
+        if path.exists():
+            with path.open("rb") as file:
+                if file.read(len(start)) not in (b"", start):  # Optuna would append to it
+                    raise ValueError
+        return JournalStorage(JournalFileBackend(str(path)))
+    except (ValueError, KeyError):
+        raise InputError(
+            f"{path} is not an Optuna journal, or is damaged; name another file."
+        ) from None
+
+
+@contextlib.contextmanager
+def storage_errors(location: str) -> Iterator[None]:
+    """Turn a database's error into one line, without the password in its URL."""
+    try:
+        yield
+    except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+        message = str(error).partition("\n")[0]
+        secrets = re.findall(r"://[^:]*:(.*)@", location) + re.findall(
+            r"password=([^&]*)", location
+        )
+        # An unescaped "@" or "/" makes the driver take part of a password for the host.
+        parts = [part for secret in secrets for part in re.split("[@/:?#]", secret) if part]
+        for secret in sorted(
+            {*secrets, *map(unquote, secrets), *parts} - {""}, key=len, reverse=True
+        ):
+            message = message.replace(secret, "***")
+        raise InputError(f"Cannot use the study's database: {message}") from None
+
+
+def this_worker() -> dict[str, Any]:
+    return {
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+        "since": psutil.Process().create_time(),
+    }
+
+
+def settle_dead_trials(study: optuna.Study) -> None:
+    """Fail the running trials whose process is gone. A database also knows other machines'."""
+    optuna.storages.fail_stale_trials(study)
+    for trial in study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+        worker = trial.user_attrs.get("worker", {})
+        if worker.get("host") == socket.gethostname() and not _is_alive(worker):
+            with contextlib.suppress(optuna.exceptions.UpdateFinishedTrialError):
+                study.tell(trial.number, state=TrialState.FAIL, skip_if_finished=True)
+
+
+def _is_alive(worker: dict[str, Any]) -> bool:
+    try:
+        process = psutil.Process(worker["pid"])
+        same = abs(process.create_time() - worker["since"]) < 5  # the clock may have been set
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

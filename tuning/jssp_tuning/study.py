@@ -1,0 +1,158 @@
+"""Create or resume a study, and add trials to it."""
+
+import json
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.trial import TrialState
+from tqdm import tqdm
+
+from jssp.errors import InputError, check_whole
+from jssp.files.saving import PathLike, check_writable, save
+from jssp.kernels import count_cores
+from jssp_tuning.objective import Objective
+from jssp_tuning.report import write_report
+from jssp_tuning.space import TUNABLE
+from jssp_tuning.storage import open_storage, settle_dead_trials, storage_errors, this_worker
+from jssp_tuning.workers import repeat
+
+FORMAT_VERSION = 1
+_STARTUP_TRIALS = 4  # finish before any is pruned
+
+
+def tune(
+    trials: int = 30,
+    *,
+    storage: PathLike = "studies.journal",
+    study: str = "jssp",
+    workers: int | None = None,
+    out: PathLike | None = None,
+    report: PathLike | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> optuna.Study:
+    """Add `trials` trials to a study, creating it if need be, and return it.
+
+    Parameters
+    ----------
+    storage
+        A journal file, or a PostgreSQL URL to share the study between machines.
+    workers
+        Processes that run trials and share the cores. By default, one for each core.
+    out, report
+        Where to write the best settings as JSON, and an HTML report.
+    options
+        Those of `Objective`: `backend`, `trial_steps`, `space`, `reruns` and training settings.
+    """
+    check_whole("trials", trials, low=0)
+    check_whole("workers", 1 if workers is None else workers)
+    for path in filter(None, (out, report)):
+        check_writable(path)
+        if os.path.realpath(path) == os.path.realpath(storage):
+            raise InputError(f"Writing {path} would replace the study's storage.")
+    workers = max(min(workers or count_cores(), trials), 1)
+    options.setdefault("threads", max(count_cores() // workers, 1))
+    location = os.fspath(storage)
+    with _quiet_optuna(), storage_errors(location):
+        opened, objective = _open(location, study, options)
+        task = partial(_run_trial, location, study, objective)
+        bar = tqdm(total=trials, desc="Tuning", unit="trial", disable=not progress)
+        try:
+            with bar, closing(repeat(task, trials, workers, options["threads"])) as endings:
+                for _ in endings:
+                    settle_dead_trials(opened)
+                    bar.update()
+        finally:
+            settle_dead_trials(opened)
+        if out is not None:
+            given = {name: value for name, value in options.items() if name in TUNABLE}
+            best = given | _best_trial(opened).params
+            save(out, json.dumps(best, indent=2).encode() + b"\n")
+        if report is not None:
+            write_report(opened, report)
+    return opened
+
+
+def summarise(study: optuna.Study) -> dict[str, Any]:
+    states, best = Counter(trial.state for trial in study.trials), _best_trial(study)
+    return {
+        "completed": states[TrialState.COMPLETE],
+        "pruned": states[TrialState.PRUNED],
+        "failed": states[TrialState.FAIL],
+        "best_value": best.value,
+        "best_params": best.params,
+    }
+
+
+def _best_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:
+    if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
+        errors = [
+            trial.user_attrs["error"] for trial in study.trials if "error" in trial.user_attrs
+        ]
+        raise InputError(f"No trial has completed. {errors[-1] if errors else 'Add more trials.'}")
+    return study.best_trial
+
+
+def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Study, Objective]:
+    objective = Objective(**options)  # bad settings should not leave a study behind
+    study = optuna.create_study(
+        storage=open_storage(location), study_name=name, direction="minimize", load_if_exists=True
+    )
+    if not study.trials and "setup" not in study.user_attrs:
+        study.set_user_attr("format_version", FORMAT_VERSION)
+        study.set_user_attr("setup", objective.describe())
+    if study.user_attrs.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"Study {name!r} is from another program or a later release; rename yours."
+        )
+    stored = study.user_attrs["setup"]
+    if stored != objective.describe():  # a study keeps the defaults that it began with
+        objective = Objective(**{key: stored[key] for key in TUNABLE} | options)
+    for key, value in objective.describe().items():
+        if stored.get(key, value) != value:
+            raise InputError(
+                f"Study {name!r} has {key} {stored[key]!r}, not {value!r}, so the scores would "
+                "not compare. Use the same options, or another study name."
+            )
+    if not study.trials:
+        study.enqueue_trial(objective.first_params, skip_if_exists=True)
+    settle_dead_trials(study)
+    return study, objective
+
+
+def _run_trial(location: str, name: str, objective: Objective) -> None:
+    def run(trial: optuna.Trial) -> float:
+        trial.set_user_attr("worker", this_worker())
+        # One seed for the study would repeat its points in each worker and after each resume.
+        seed = np.random.SeedSequence([objective.settings.seed, trial.number]).generate_state(1)
+        trial.study.sampler = optuna.samplers.TPESampler(seed=int(seed[0]))
+        try:
+            return objective(trial)
+        except (FloatingPointError, InputError) as error:
+            trial.set_user_attr("error", str(error))
+            raise
+
+    with _quiet_optuna(), storage_errors(location):
+        pruner = optuna.pruners.MedianPruner(n_startup_trials=_STARTUP_TRIALS)
+        study = optuna.load_study(study_name=name, storage=open_storage(location), pruner=pruner)
+        study.optimize(run, n_trials=1, catch=(FloatingPointError, InputError))
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings(
+            action="ignore", category=optuna.exceptions.ExperimentalWarning
+        ):
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

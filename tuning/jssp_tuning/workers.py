@@ -1,0 +1,55 @@
+"""Run tasks in processes, any of which may be killed without harm to the others."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+
+def repeat(task: Callable[[], None], count: int, workers: int, threads: int) -> Iterator[None]:
+    """Run `task` `count` times, and yield each time that one ends or its process dies."""
+    if workers == 1:
+        for _ in range(count):
+            yield task()
+        return
+    # A pool for each worker, because a death breaks a whole pool.
+    running: dict[Future, ProcessPoolExecutor] = {}
+    idle: list[ProcessPoolExecutor] = []
+    try:
+        while count or running:
+            while count and len(running) < workers:
+                pool = idle.pop() if idle else _start_worker(threads)
+                running[pool.submit(task)] = pool
+                count -= 1
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if not isinstance(future.exception(), BrokenProcessPool):
+                    future.result()
+                    idle.append(running[future])
+                del running[future]
+                yield
+    finally:
+        for pool in (*idle, *running.values()):
+            pool.shutdown(kill_workers=True)
+
+
+def _start_worker(threads: int) -> ProcessPoolExecutor:
+    limits = dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)
+    )
+    return ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while psutil.Process().ppid() == parent:
+            threading.Event().wait(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
