@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from jssp.errors import InputError, MissingExtraError
-from jssp.files.reading import read
+from jssp.errors import InputError, MissingExtraError, NoScheduleError
+from jssp.files.plans import Verdict, check
+from jssp.files.reading import read, read_all
+from jssp.files.writing import write
 from jssp.problem.generators import generate
 from jssp.problem.instance import Instance
 from jssp.problem.public import taillard
@@ -21,15 +23,20 @@ __all__ = [
     "InputError",
     "Instance",
     "MissingExtraError",
+    "NoScheduleError",
     "Policy",
     "Result",
     "Schedule",
+    "Verdict",
+    "check",
     "dispatch",
     "evaluate",
     "generate",
     "read",
+    "read_all",
     "solve",
     "taillard",
+    "write",
 ]
 
 

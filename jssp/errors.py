@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A shop, file, action or setting that cannot be used. The message says why."""
 
 
+class NoScheduleError(RuntimeError):
+    """A method ran out of time before it had any schedule."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

@@ -2,7 +2,7 @@
 
 import click
 
-from jssp_cli.solving import evaluate, solve
+from jssp_cli.solving import check, evaluate, solve
 from jssp_cli.training import train
 from jssp_cli.tuning import tune
 
@@ -13,5 +13,5 @@ def main() -> None:
     """Job-shop scheduling with reinforcement learning and search."""
 
 
-for _command in (train, solve, evaluate, tune):
+for _command in (train, solve, check, evaluate, tune):
     main.add_command(_command)

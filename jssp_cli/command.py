@@ -3,13 +3,14 @@
 import functools
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
-from jssp.errors import InputError, MissingExtraError
+from jssp.errors import InputError, MissingExtraError, NoScheduleError
 
 INTERRUPTED = 130
 
@@ -29,7 +30,7 @@ def command(run: Callable[..., Answer]) -> click.Command:
         try:
             with redirect_stdout(sys.stderr):  # libraries print; stdout is for the answer
                 answer = run(**given)
-        except (InputError, MissingExtraError, FloatingPointError) as error:
+        except (InputError, MissingExtraError, NoScheduleError, FloatingPointError) as error:
             _fail(str(error))
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
@@ -48,6 +49,23 @@ def command(run: Callable[..., Answer]) -> click.Command:
 def options(*decorators: Callable[..., Any]) -> Callable[..., Any]:
     """Bundle click options that several subcommands take."""
     return lambda function: functools.reduce(lambda f, add: add(f), reversed(decorators), function)
+
+
+reading_options = options(
+    click.option("--columns", metavar="ROLE=HEADING,...", help="As in job=Part,duration=Hours."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Where numbers could be either."),
+    click.option("--encoding", help="If not UTF-8, UTF-16 or Windows-1252."),
+)
+
+
+def pop_reading_options(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: given.pop(name) for name in ("columns", "decimal", "encoding") if name in given}
+
+
+def check_not_an_input(output: str, inputs: Iterable[str | None]) -> None:
+    for source in filter(None, inputs):
+        if Path(source).exists() and Path(output).exists() and Path(source).samefile(output):
+            raise InputError(f"Writing {output} would replace an input; name another file.")
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

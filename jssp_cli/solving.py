@@ -5,39 +5,113 @@ from typing import Any
 import click
 
 import jssp
+from jssp.files.reading import as_instance, as_instances
+from jssp.files.writing import CHARTS, TABLES, check_destination
 from jssp.solvers.result import gap
 from jssp.solvers.rules import RULES
 from jssp.solvers.solving import DEFAULT_METHOD, METHODS
-from jssp_cli.command import Answer, command, options, table
+from jssp_cli.command import (
+    Answer,
+    check_not_an_input,
+    command,
+    options,
+    pop_reading_options,
+    reading_options,
+    table,
+)
 
 method_options = options(
     click.option("--method", type=click.Choice(METHODS), default=DEFAULT_METHOD, show_default=True),
     click.option("--policy", metavar="FILE", help="A policy file, instead of the shipped one."),
     click.option("--samples", type=int, help="How many schedules the policy makes. [default: 1]"),
-    click.option("--time-limit", type=float, metavar="SECONDS", help="For each shop."),
+    click.option(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="For each shop. [default: search 2, cpsat 10]",
+    ),
+    click.option(
+        "--iterations", type=int, help="Limit search by these instead, to repeat a result."
+    ),
+    click.option("--warm-start", is_flag=True, default=None, help="Start CP-SAT from our search."),
     click.option("--seed", type=int, help="[default: 0]"),
     click.option("--threads", type=int, help="[default: all cores]"),
 )
 
 
+instance_option = click.option("--instance", metavar="NAME", help="Which shop of a collection.")
+
+
 @command
 @click.argument("file")
+@click.option("--out", metavar="FILE", help="The schedule, as .csv, .tsv, .xlsx or .json.")
+@click.option("--gantt", metavar="FILE", help="Its chart, as .html, .png or .svg.")
 @method_options
-def solve(file: str, **method: Any) -> Answer:
-    """Schedule the shop in FILE, or one of ta01 to ta80."""
-    result = jssp.solve(file, **method)
+@instance_option
+@reading_options
+def solve(
+    file: str,
+    out: str | None = None,
+    gantt: str | None = None,
+    instance: str | None = None,
+    **given: Any,
+) -> Answer:
+    """Schedule the shop in FILE. "-" is standard input; ta01 to ta80 are Taillard's."""
+    outputs = {path: kinds for path, kinds in ((out, TABLES), (gantt, CHARTS)) if path}
+    for path, kinds in outputs.items():
+        check_destination(path, kinds)
+        check_not_an_input(path, [file])
+    result = jssp.solve(as_instance(file, name=instance, **pop_reading_options(given)), **given)
+    for path in outputs:
+        jssp.write(result, path)
+    return Answer(result.to_dict, lambda: _summary(result, list(outputs)))
+
+
+def _summary(result: jssp.Result, saved: list[str]) -> str:
+    shop, (machine, share) = result.schedule.instance, result.schedule.bottleneck()
+    distance = (
+        f"the makespan is at most {gap(result.makespan, result.lower_bound):.2f}% above optimal"
+    )
+    lines = {
+        "shop": f"{shop.name}: {shop.n_jobs:,} jobs, {shop.n_machines:,} machines, {shop.n_operations:,} operations",
+        "makespan": f"{result.makespan} by {result.method} in {result.seconds:.2f} s, checked",
+        "lower bound": f"{result.lower_bound}; {'the schedule is optimal' if result.optimal else distance}",
+    }
+    if shop.best_known:
+        lines["best known"] = f"{shop.best_known}; gap {gap(result.makespan, shop.best_known):.2f}%"
+    lines["bottleneck"] = f"machine {machine}, busy {share:.0%} of the time"
+    lines["saved"] = ", ".join(saved) or "nothing; add --out plan.csv or --gantt plan.html"
+    return "\n".join(f"{label:<13}{text}" for label, text in lines.items())
+
+
+@command
+@click.argument("file")
+@click.argument("plan")
+@instance_option
+@reading_options
+def check(file: str, plan: str, instance: str | None = None, **reading: Any) -> Answer:
+    """Check the schedule in PLAN against the shop in FILE. Exits with 1 if it breaks a rule."""
+    shop = as_instance(file, name=instance, **reading)
+    reading.pop("columns", None)
+    verdict = jssp.check(shop, plan, **reading)
+    if verdict.feasible:
+        return Answer(
+            verdict.to_dict, lambda: f"The plan is feasible, with makespan {verdict.makespan}."
+        )
     return Answer(
-        result.to_dict,
-        lambda: f"makespan {result.makespan} {gap(result.makespan, result.lower_bound)}",
+        verdict.to_dict, lambda: "\n  ".join(["The plan is not feasible:", *verdict.violations]), 1
     )
 
 
 @command
 @click.argument("shops", nargs=-1, required=True)
 @method_options
-def evaluate(shops: tuple[str, ...], **method: Any) -> Answer:
+@reading_options
+def evaluate(shops: tuple[str, ...], **given: Any) -> Answer:
     """Measure a method on SHOPS: `taillard`, files or folders."""
-    evaluation = jssp.evaluate(shops, progress=True, **method)
+    evaluation = jssp.evaluate(
+        as_instances(shops, **pop_reading_options(given)), progress=True, **given
+    )
     return Answer(evaluation.to_dict, lambda: _beside_best_rule(evaluation))
 
 

@@ -9,7 +9,14 @@ import click
 
 from jssp.errors import InputError
 from jssp.files.reading import as_instances
-from jssp_cli.command import Answer, command, options
+from jssp_cli.command import (
+    Answer,
+    check_not_an_input,
+    command,
+    options,
+    pop_reading_options,
+    reading_options,
+)
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -28,6 +35,8 @@ problem_options = options(
     click.option(
         "--instances", multiple=True, metavar="PATH...", help="Your own files or folders."
     ),
+    click.option("--validation", multiple=True, metavar="PATH", help="Your own held-out shops."),
+    reading_options,
     click.option("--sizes", callback=_sizes, metavar="JxM,...", help="Sizes of the random shops."),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),
     click.option("--env", type=click.Choice(["default", "textbook"])),
@@ -44,6 +53,7 @@ problem_options = options(
 
 
 def gather_settings(
+    out: str,
     params: str | None = None,
     instances: tuple[str, ...] = (),
     more_instances: tuple[str, ...] = (),
@@ -55,8 +65,14 @@ def gather_settings(
             f"Unexpected {more_instances[0]!r}. Shops to train on go after --instances."
         )
     settings = {} if params is None else _read_params(params)
-    if instances:
-        settings["instances"] = as_instances(instances + more_instances)
+    reading = pop_reading_options(given)
+    for name, paths in (
+        ("instances", instances + more_instances),
+        ("validation", given.pop("validation", ())),
+    ):
+        check_not_an_input(out, paths)
+        if paths:
+            settings[name] = as_instances(paths, **reading)
     if given.keys() & {"seconds", "total_timesteps"}:
         settings |= {"seconds": None, "total_timesteps": None}
     return settings | given
@@ -94,7 +110,7 @@ def train(out: str, backend: str = "sb3", **given: Any) -> Answer:
     for name in given.keys() & {"workers", "address", "learners", "gpus_per_learner"}:
         if backend != "rllib":
             raise InputError(f"--{name.replace('_', '-')} needs --backend rllib.")
-    settings = gather_settings(**given)
+    settings = gather_settings(out, **given)
     trainer = import_module(f"{backend}_jssp")
     recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe
     summary = (

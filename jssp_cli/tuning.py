@@ -28,7 +28,7 @@ def tune(out: str, report: str | None = None, **given: Any) -> Answer:
 
     report = report or str(Path(out).parent / f"{Path(out).stem}-report.html")
     summary = jssp_tuning.summarise(
-        jssp_tuning.tune(out=out, report=report, **gather_settings(**given))
+        jssp_tuning.tune(out=out, report=report, **gather_settings(out, **given))
     )
     best = ", ".join(f"{name}={value:.3g}" for name, value in summary["best_params"].items())
     text = (

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ray.rllib.core.columns import Columns
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
-from jssp.policy.decoding import play_greedily, one_torch_thread
+from jssp.policy.decoding import one_torch_thread, play_greedily
 from jssp.policy.networks import sample_actions
 from jssp.problem.generators import generate
 

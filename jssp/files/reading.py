@@ -1,32 +1,116 @@
-"""Read shops from files."""
+"""Read shops from files, by their content and whatever their extension."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jssp.errors import InputError
+from jssp.files import documents, layouts, routings, sheets
+from jssp.files.content import STDIN, decode, errors_in, read_bytes
+from jssp.files.routings import REQUIRED
 from jssp.files.saving import PathLike
+from jssp.files.table import Columns, find_header, parse_columns
 from jssp.problem.instance import Instance
-from jssp.problem.public import TAILLARD_NAMES, taillard
+from jssp.problem.public import TAILLARD_NAMES, public_name, taillard
 
 Sources = Instance | PathLike | Iterable[Instance | PathLike]
+Named = list[tuple[str, Instance]]  # "" where the file gives no name
+WORKBOOK, NPY = b"PK\x03\x04", b"\x93NUMPY"
+JSON = re.compile(r"\s*(\{|\[\s*[\[{\]])")
 
 
-def read(path: PathLike) -> Instance:
-    """Read `jobs machines`, then a row of `machine duration` pairs for each job."""
-    lines = enumerate(Path(path).read_text("utf-8-sig", "replace").splitlines(), 1)
-    rows = []
-    for number, line in lines:
-        try:
-            if numbers := [int(word) for word in line.partition("#")[0].split()]:
-                rows.append(numbers[:-2] if numbers[-2:] == [-1, -1] else numbers)
-        except ValueError:
-            raise InputError(f"{path}, line {number}: expected whole numbers.") from None
-    if not rows or len(rows[0]) != 2 or len(rows) <= rows[0][0] or any(len(r) % 2 for r in rows):
-        raise InputError(f"{path}: expected `jobs machines`, then a row of pairs for each job.")
-    jobs = [zip(row[::2], row[1::2], strict=True) for row in rows[1 : rows[0][0] + 1]]
-    return Instance.from_jobs(jobs, name=Path(path).stem, machine_names=range(rows[0][1]))
+def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
+    """Read one shop. `name` picks it from a collection; `options` are those of `read_all`."""
+    shops = read_all(path, **options)
+    chosen = (
+        shops
+        if name is None
+        else [shop for shop in shops if shop.name.casefold() == str(name).casefold()]
+    )
+    if len(chosen) != 1:
+        problem = (
+            f"It holds {len(shops)} shops"
+            if name is None
+            else f"It holds no one shop called {name!r}"
+        )
+        names = ", ".join(shop.name for shop in shops[:200])
+        with errors_in(path):
+            raise InputError(f"{problem}. Pick one with --instance: {names}.")
+    return chosen[0]
+
+
+def read_all(
+    path: PathLike,
+    *,
+    columns: Columns = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> list[Instance]:
+    """Read every shop in a file, or on standard input if `path` is "-".
+
+    Parameters
+    ----------
+    columns
+        A table's headings by role, where they are not recognised: `{"duration": "Run hours"}`.
+    decimal
+        "." or ",", where a table's numbers could be read either way.
+    encoding
+        For text that is not in UTF-8, UTF-16 or Windows-1252.
+    """
+    chosen = parse_columns(columns)
+    with errors_in(path):
+        content = read_bytes(path)
+        if content.startswith(WORKBOOK):
+            found = _from_workbook(content, chosen, decimal)
+        elif content.startswith(NPY):
+            found = [("", shop) for shop in documents.from_npy(content)]
+        else:
+            found = _from_text(decode(content, encoding), chosen, decimal)
+        if not found:
+            raise InputError(f"It holds no shop. {layouts.KNOWN}")
+    stem = "stdin" if path == STDIN else Path(path).stem
+    if len(found) == 1:
+        return [replace(found[0][1], name=found[0][0] or stem)]
+    return [
+        replace(shop, name=name or public_name(shop) or f"{stem}-{number}")
+        for number, (name, shop) in enumerate(found, 1)
+    ]
+
+
+def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Named:
+    read_table = partial(routings.from_operation_rows, chosen=chosen, decimal=decimal)
+    if JSON.match(text):
+        return documents.from_json(documents.parse_json(text), read_table)
+    header = partial(find_header, roles=REQUIRED, chosen=chosen)
+    separator, (roles, n_headings, _) = sheets.best_separator(text, header)
+    if roles < len(REQUIRED) and not chosen:
+        if layouts.looks_numeric(text):
+            return [(shop.name, shop) for shop in layouts.read_layouts(text)]
+        if not n_headings:
+            return []
+    return [("", read_table(sheets.from_text(text, separator)))]
+
+
+def _from_workbook(content: bytes, chosen: Mapping[str, str], decimal: str | None) -> Named:
+    book = sheets.from_workbook(content)
+    headers = [find_header(sheet, REQUIRED, chosen) for sheet in book]
+    tables = [
+        sheet for sheet, header in zip(book, headers, strict=True) if header.roles == len(REQUIRED)
+    ]
+    if book and not tables:
+        if shop := routings.from_two_sheets(book, decimal):
+            return [("", shop)]
+        tables = [book[headers.index(max(headers))]]  # its error will list the columns
+    found = []
+    for sheet in tables:
+        with errors_in(f"sheet {sheet.name!r}"):
+            shop = routings.from_operation_rows(sheet, chosen, decimal)
+        found.append((sheet.name if len(tables) > 1 else "", shop))
+    return found
 
 
 def as_instance(source: Instance | PathLike, **options: Any) -> Instance:
@@ -40,16 +124,28 @@ def as_instance(source: Instance | PathLike, **options: Any) -> Instance:
     return read(source, **options)
 
 
-def as_instances(sources: Sources) -> list[Instance]:
+def as_instances(sources: Sources, **options: Any) -> list[Instance]:
     """Gather shops from instances, files, folders, Taillard's names and "taillard" for all 80."""
     shops: list[Instance] = []
     for source in [sources] if isinstance(sources, Instance | str | os.PathLike) else sources:
         if source == "taillard":
             shops += map(taillard, TAILLARD_NAMES)
-        elif not isinstance(source, Instance) and Path(source).is_dir():
-            shops += map(read, sorted(Path(source).iterdir()))
+        elif isinstance(source, str | os.PathLike) and (source == STDIN or Path(source).exists()):
+            shops += (shop for file in _files_at(source) for shop in read_all(file, **options))
         else:
             shops.append(as_instance(source))
     if not shops:
         raise InputError(f"There are no shops in {sources}.")
     return shops
+
+
+def _files_at(path: PathLike) -> list[PathLike]:
+    """A file itself, or a folder's files without the hidden ones, Excel's locks and notes."""
+    if not Path(path).is_dir():
+        return [path]
+    aside = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORECASE)
+    return [
+        file
+        for file in sorted(Path(path).iterdir())
+        if file.is_file() and not aside.match(file.name)
+    ]

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from jssp.problem.instance import Instance
 
 
-def find_violations(shop: Instance, starts: NDArray[np.int64]) -> Iterator[str]:
-    """Describe each rule of the shop that operations starting at these ticks would break."""
+def find_violations(
+    shop: Instance, starts: NDArray[np.int64], present: NDArray[np.bool_] | None = None
+) -> Iterator[str]:
+    """Describe each rule broken by operations starting at these ticks: all, or those `present`."""
+    checked = np.arange(shop.n_operations) if present is None else np.flatnonzero(present)
     ends = starts + shop.durations
     jobs, machines = shop.job_of, shop.machines
 
@@ -21,18 +24,20 @@ def find_violations(shop: Instance, starts: NDArray[np.int64]) -> Iterator[str]:
         ("job", shop.job_names, jobs, shop.job_release),
         ("machine", shop.machine_names, machines, shop.machine_release),
     ):
-        for early in np.flatnonzero(starts < release[owners]).tolist():
+        for early in checked[(starts < release[owners])[checked]].tolist():
             owner = owners[early]
             yield (
                 f"{describe(early)} starts before {kind} {names[owner]!r} "
                 f"is available at {shop.to_time(release[owner])}"
             )
 
-    for earlier in np.flatnonzero((jobs[1:] == jobs[:-1]) & (starts[1:] < ends[:-1])).tolist():
-        yield f"{describe(earlier + 1)} starts before {describe(earlier)} ends"
+    first, second = checked[:-1], checked[1:]
+    too_soon = (jobs[first] == jobs[second]) & (starts[second] < ends[first])
+    for earlier, later in zip(first[too_soon], second[too_soon], strict=True):
+        yield f"{describe(later)} starts before {describe(earlier)} ends"
 
     # Ties in start go by end: a zero-length operation may touch another, but not sit inside it.
-    order = np.lexsort((ends, starts, machines))
+    order = checked[np.lexsort((ends[checked], starts[checked], machines[checked]))]
     first, second = order[:-1], order[1:]
     clashes = (machines[first] == machines[second]) & (starts[second] < ends[first])
     order = order[np.isin(machines[order], machines[first[clashes]])]

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -128,6 +128,27 @@ class Instance:
         first, last = machines.size, machines.size + len(lengths)
         columns = ticks[:first], ticks[first:last], ticks[last:]
         return cls(offsets, machines, *columns, tick, job_names, machine_names, str(name))
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        columns: Mapping[str, str] | None = None,
+        *,
+        name: str = "shop",
+        decimal: str | None = None,
+    ) -> "Instance":
+        """Build a shop from a DataFrame, or a list of dicts, with a row for each operation.
+
+        Headings are recognised as in `jssp.read`; `columns` maps roles to any others.
+        """
+        from jssp.files.routings import from_operation_rows
+        from jssp.files.sheets import from_records
+        from jssp.files.table import parse_columns
+
+        return replace(
+            from_operation_rows(from_records(table), parse_columns(columns), decimal), name=name
+        )
 
     @property
     def n_jobs(self) -> int:

@@ -34,8 +34,11 @@ def taillard(name: str) -> Instance:
 
 def best_known(shop: Instance) -> int | None:
     """Return the best published makespan of a public instance, recognised by its content."""
-    _name, makespan = _figures()["best_known"].get(shop.fingerprint, (None, None))
-    return makespan
+    return _figures()["best_known"].get(shop.fingerprint, (None, None))[1]
+
+
+def public_name(shop: Instance) -> str | None:
+    return _figures()["best_known"].get(shop.fingerprint, (None, None))[0]
 
 
 def _random_numbers(seed: int) -> Iterator[float]:

@@ -1,7 +1,7 @@
 """A feasible schedule for a shop."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,34 @@ class Schedule:
             {"job": job, "step": step, "machine": machine, "start": start, "end": end}
             for job, step, machine, start, end in columns
         ]
+
+    def critical_path(self) -> list[int]:
+        """A chain of operations, each starting as the one before ends, up to the makespan."""
+        shop, ends = self.instance, self.ends
+        order = np.lexsort((ends, self.starts, shop.machines))
+        previous = np.full(shop.n_operations, -1)
+        previous[order[1:]] = np.where(np.diff(shop.machines[order]) == 0, order[:-1], -1)
+        path = [int(ends.argmax())]
+        while True:
+            last = path[-1]
+            leaders = int(previous[last]), last - 1 if shop.step_of[last] else -1
+            tight = [each for each in leaders if each >= 0 and ends[each] == self.starts[last]]
+            if not tight:
+                return path[::-1]
+            path.append(tight[0])
+
+    def bottleneck(self) -> tuple[Label, float]:
+        """The machine with most work, and the share of the makespan for which it is busy."""
+        loads = np.bincount(self.instance.machines, self.instance.durations)
+        busiest = int(loads.argmax())
+        return self.instance.machine_names[busiest], loads[busiest] / max(self.ends.max(), 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "instance": self.instance.name,
+            "makespan": self.makespan,
+            "operations": self.operations,
+        }
 
     def __eq__(self, other: object) -> bool:
         same_shop = isinstance(other, Schedule) and self.instance == other.instance

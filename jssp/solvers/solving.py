@@ -1,12 +1,12 @@
 """`solve`: one entry to every method."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 from jssp.budget import Budget, stop_on_ctrl_c
-from jssp.errors import InputError, check_choice, check_number, check_whole
+from jssp.errors import InputError, check_choice, check_number, check_whole, require_extra
 from jssp.files.reading import as_instance
 from jssp.files.saving import PathLike
 from jssp.problem.instance import Instance
@@ -14,41 +14,54 @@ from jssp.problem.schedule import Schedule
 from jssp.solvers.result import Result
 from jssp.solvers.rules import RULES, apply_rule
 
-Method = Callable[[Instance, Budget], Schedule]
-
-METHODS = ("policy", *RULES)
-DEFAULT_METHOD = "policy"
-_USED_BY = {"policy": ("policy",), "samples": ("policy",)}
-_WARM_UP = Instance.from_jobs([[(0, 1)]])
+METHODS = ("search", "policy", "cpsat", *RULES)
+DEFAULT_METHOD = "search"
+_DEFAULT_SECONDS = {"search": 2.0, "cpsat": 10.0}
+_USED_BY = {
+    "policy": ("policy", "search"),
+    "samples": ("policy",),
+    "iterations": ("search",),
+    "warm_start": ("cpsat",),
+}
+_WARM_START_SHARE = 0.2  # of CP-SAT's time limit
+# The rule's schedule for this misses the bound, so that every kernel runs.
+_WARM_UP = Instance.from_jobs(
+    [[(0, 1), (1, 1), (2, 1)], [(0, 1), (2, 1), (1, 1)], [(1, 2), (0, 1), (2, 2)]]
+)
 
 
 @dataclass
 class Solver:
-    """A method with its options, checked, imported and compiled, ready for any number of shops."""
+    """A method with its options, ready for any number of shops. `solve` explains the options."""
 
     method: str = DEFAULT_METHOD
     policy: Any = None
     samples: int | None = None
     time_limit: float | None = None
+    iterations: int | None = None
+    warm_start: bool = False
     seed: int = 0
     threads: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
         check_whole("seed", self.seed, low=0)
-        for name in ("samples", "threads"):
+        for name in ("samples", "iterations", "threads"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name))
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit, positive=True)
+        elif self.iterations is None:
+            self.time_limit = _DEFAULT_SECONDS.get(self.method)
         for name, methods in _USED_BY.items():
-            if getattr(self, name) is not None and self.method not in methods:
+            if getattr(self, name) and self.method not in methods:
                 raise InputError(
                     f"{name} is for method {' or '.join(methods)}, not {self.method}; "
                     "change one of them."
                 )
-        self._run = self._prepare()
-        self.solve(_WARM_UP)
+        if self.method == "cpsat":
+            require_extra("ortools", "exact")
+        self._warm_up()
 
     def solve(self, shop: Instance) -> Result:
         from jssp.problem.bounds import lower_bound_ticks
@@ -56,21 +69,98 @@ class Solver:
         with stop_on_ctrl_c() as ctrl_c:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
             budget.bound = lower_bound_ticks(shop)
-            schedule = self._run(shop, budget)
+            schedule = self._schedule(shop, budget)
         return Result(schedule, self.method, budget.bound, budget.elapsed, ctrl_c.is_set())
 
-    def _prepare(self) -> Method:
-        if self.method in RULES:
-            return lambda shop, _budget: apply_rule(shop, self.method, self.seed)
-        from jssp.policy.decoding import decode
+    def _warm_up(self) -> None:
+        """Import and compile all that the method needs, which time limits leave out."""
+        from jssp.problem.bounds import lower_bound_ticks
+
+        budget = Budget(bound=lower_bound_ticks(_WARM_UP))
+        if self.method == "cpsat":
+            import jssp.solvers.cpsat  # noqa: F401
+
+            if self.warm_start:
+                Solver("search")
+        elif self.method == "search":
+            self._search(_WARM_UP, Budget(), iterations=2)
+        else:
+            self._schedule(_WARM_UP, replace(budget, bound=2**62))
+
+    def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
+        if self.method == "search":
+            return self._search(shop, budget, self.iterations or math.inf)
+        if self.method == "cpsat":
+            return self._cpsat(shop, budget)
+        if self.method == "policy":
+            if budget.timed:
+                _rule_and_reserve(shop, budget)
+            return self._decode(shop, budget, self.samples or (math.inf if budget.timed else 1))
+        return apply_rule(shop, self.method, self.seed)
+
+    @cached_property
+    def _network(self) -> Any:
         from jssp.policy.policy import as_policy
 
-        network = as_policy(self.policy).network
-        samples = self.samples or (math.inf if self.time_limit else 1)
-        return lambda shop, budget: decode(network, shop, budget, samples, self.seed, self.threads)
+        return as_policy(self.policy).network
+
+    def _decode(self, shop: Instance, budget: Budget, samples: float = 1) -> Schedule:
+        from jssp.policy.decoding import decode
+
+        return decode(self._network, shop, budget, samples, self.seed, self.threads)
+
+    def _search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
+        from jssp.solvers.search.driver import Search
+
+        search = Search(shop, _rule_and_reserve(shop, budget), budget, iterations)
+        for_policy = replace(budget, seconds=budget.seconds / 2)
+        better_start = partial(self._decode, shop, for_policy) if self.policy else None
+        return search.run(self.seed, self._cores if iterations == math.inf else 1, better_start)
+
+    def _cpsat(self, shop: Instance, budget: Budget) -> Schedule:
+        from jssp.solvers.cpsat import solve_exactly
+
+        hint = None
+        if self.warm_start:
+            hint = self._search(shop, replace(budget, seconds=budget.seconds * _WARM_START_SHARE))
+        return solve_exactly(shop, budget, self.seed, self._cores, hint)
+
+    @property
+    def _cores(self) -> int:
+        from jssp.kernels import count_cores
+
+        return self.threads or count_cores()
+
+
+def _rule_and_reserve(shop: Instance, budget: Budget) -> Schedule:
+    """Schedule by rule, and set as much time aside for finishing and checking the last schedule."""
+    before = budget.elapsed
+    schedule = apply_rule(shop, "mwkr")
+    budget.seconds = max(budget.seconds - (budget.elapsed - before), 1e-9)
+    return schedule
 
 
 def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: Any) -> Result:
-    """Schedule a shop, given as an `Instance`, a file or a name such as "ta01"."""
+    """Schedule a shop, given as an `Instance`, a file or a name such as "ta01".
+
+    Ctrl-C returns the best schedule so far.
+
+    Parameters
+    ----------
+    method
+        "search", "policy", "cpsat", or a rule: "mwkr", "mopnr", "fdd-mwkr", "spt", "fifo", "random".
+    policy
+        A `Policy` or its file, instead of the shipped one.
+    samples
+        How many schedules the policy makes: one greedy pass by default, or all that `time_limit` allows.
+    time_limit
+        Seconds, without imports and compilation. By default 2 for search and 10 for CP-SAT.
+    iterations
+        Limits search instead. It then runs on one core, and a seed gives the same schedule.
+    warm_start
+        Starts CP-SAT from a search that takes a fifth of the time.
+    seed, threads
+        By default 0, and all cores.
+    """
     shop = as_instance(shop)
     return Solver(method, **options).solve(shop)

@@ -33,7 +33,7 @@ def repeat(task: Callable[[], None], count: int, workers: int, threads: int) -> 
                 yield
     finally:
         for pool in (*idle, *running.values()):
-            pool.shutdown(kill_workers=True)
+            pool.shutdown(kill_workers=pool not in idle)
 
 
 def _start_worker(threads: int) -> ProcessPoolExecutor:

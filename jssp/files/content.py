@@ -1,0 +1,52 @@
+"""A file's bytes and text, within the size limit."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from jssp.errors import InputError
+from jssp.files.saving import PathLike
+
+MAX_BYTES = 128 * 2**20
+STDIN = "-"
+_SPREADSHEET_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_bytes(path: PathLike) -> bytes:
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read it: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"It is larger than the limit of {MAX_BYTES // 2**20} MB.")
+    return content
+
+
+def decode(content: bytes, encoding: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        if encoding is not None:
+            return content.decode(encoding).removeprefix("\ufeff")
+        match = from_bytes(content, threshold=10, cp_isolation=_SPREADSHEET_ENCODINGS).best()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"Cannot read it as {encoding}: {error}.") from None
+    if match is None or "\0" in str(match):
+        raise InputError(
+            "It is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx or npy file. "
+            "Save it as one of those, or name its --encoding."
+        )
+    return str(match)
+
+
+@contextmanager
+def errors_in(place: object) -> Iterator[None]:
+    """Say where an error was found."""
+    try:
+        yield
+    except InputError as error:
+        where = "standard input" if place == STDIN else place
+        joint = ", " if str(error)[:1].islower() else ": "  # "a.csv, line 3: ..."
+        raise InputError(f"{where}{joint}{error}") from None

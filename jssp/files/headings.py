@@ -1,0 +1,90 @@
+"""What the headings of a table mean."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+# For each role, groups of synonyms from the most to the least explicit.
+_SYNONYMS = {
+    "job": (
+        "job jobs",
+        "order workorder productionorder shoporder wo routing lot batch auftrag",
+        "product part item article sku",
+    ),
+    "machine": (
+        "machine machines maschine",
+        "workcenter workcentre workstation station resource equipment arbeitsplatz",
+        "department subdivision",
+    ),
+    "step": (
+        "step sequence seq position schritt operationsequence operationseq opsequence opseq "
+        "operationorder steporder routingstep processstep",
+        "operation op task stage vorgang arbeitsgang",
+        "order",
+    ),
+    "duration": (
+        "duration dur processing processingtime processtime proctime pt operationtime optime "
+        "machinetime taskduration dauer bearbeitungszeit",
+        "time run runtime cycle cycletime length unitonly setup setuptime zeit",
+    ),
+    "job_available": (
+        "jobavailable arrival arrivaltime arrivaldate release releasetime releasedate ready "
+        "readytime earlieststart available availablefrom",
+    ),
+    "machine_available": ("machineavailable machineavailablefrom machineready machinerelease",),
+    "start": ("start starttime begin from",),
+    "end": ("end endtime finish finishtime completion completiontime to",),
+}
+ROLES = tuple(_SYNONYMS)
+_UNITS = {
+    word: unit
+    for unit, words in {
+        "seconds": "s sec secs second seconds",
+        "minutes": "min mins minute minutes",
+        "hours": "h hr hrs hour hours",
+        "days": "d day days",
+    }.items()
+    for word in words.split()
+}
+_FILLERS = {"id", "no", "nr", "num", "number", "name", "code", "index", "idx", "in", *_UNITS}
+
+
+def _words(heading: Any) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", str(heading)[:200]))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def _key(heading: Any) -> str:
+    """Reduce "Processing Time (min)", "run_hours_per_unit" or "JOBID" to what it is about."""
+    words = _words(re.sub(r"[(\[].*", "", str(heading)[:200]))
+    words = words[: words.index("per")] if "per" in words else words
+    key = "".join(word for word in words if word not in _FILLERS)
+    if not key and any(len(word) > 1 and word in _UNITS for word in words):
+        return "unitonly"
+    return re.sub("(id|no|nr|number|name)$", "", key)
+
+
+def unit_in(heading: Any) -> str | None:
+    return next((_UNITS[word] for word in _words(heading) if word in _UNITS), None)
+
+
+def is_setup(heading: Any) -> bool:
+    return _key(heading).startswith("setup")
+
+
+def matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list[list[int]]:
+    """The columns that could have a role, in groups from the likeliest. The user's choice rules."""
+    if role in chosen:
+        name = chosen[role].strip()
+        exact = [index for index, heading in enumerate(header) if str(heading).strip() == name]
+        alike = [index for index, heading in enumerate(header) if _words(heading) == _words(name)]
+        return [exact or alike] if name and (exact or alike) else []
+    taken = {
+        index for other in chosen for group in matches(header, other, chosen) for index in group
+    }
+    keys = {index: _key(heading) for index, heading in enumerate(header) if index not in taken}
+    groups = (
+        [index for index, key in keys.items() if key in words.split()] for words in _SYNONYMS[role]
+    )
+    return [group for group in groups if group]

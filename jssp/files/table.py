@@ -1,0 +1,188 @@
+"""A sheet as a header and rows, whose columns are found by their role."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from jssp.errors import InputError, check_choice
+from jssp.files import headings
+from jssp.files.numbers import is_number, read_numbers
+from jssp.files.sheets import HEADER_WITHIN, Header, Sheet
+from jssp.problem.instance import Label
+
+Columns = Mapping[str, str] | str | None
+_WIDEST = 1000
+_DECORATION = re.compile(r"[\s\-=_:*|`]*")
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\xad"))
+
+
+def parse_columns(columns: Columns) -> dict[str, str]:
+    """Take a mapping from roles to headings, or the same as "job=Part,duration=Hours"."""
+    if isinstance(columns, str):
+        pairs = (part.partition("=") for part in re.split(r",(?=\s*\w+\s*=)", columns))
+        columns = {role.strip().lower(): heading for role, _, heading in pairs}
+    for role in columns or {}:
+        check_choice("A role in columns", role, headings.ROLES)
+    return {role: str(heading) for role, heading in (columns or {}).items()}
+
+
+def find_header(sheet: Sheet, roles: Sequence[str], chosen: Mapping[str, str]) -> Header:
+    """Find the row near the top that names most of the `roles`."""
+    best = Header()
+    for index, row in enumerate(sheet.rows[:HEADER_WITHIN]):
+        words = sum(bool(clean(cell)) and not is_number(cell) for cell in row[:_WIDEST])
+        if 2 <= words <= len(row) <= _WIDEST and clean(row[0]).partition(" ")[0] != "#":
+            named = sum(bool(headings.matches(row, role, chosen)) for role in roles)
+            if (named, words) > best[:2]:
+                best = Header(named, words, index)
+            if named == len(roles):
+                break
+    return best
+
+
+def clean(cell: Any) -> str:
+    """A cell as text, without the differences that nobody can see."""
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
+
+
+class Table:
+    def __init__(
+        self,
+        sheet: Sheet,
+        roles: Sequence[str],
+        chosen: Mapping[str, str],
+        decimal: str | None,
+        remedy: str = "Name it with --columns {role}=HEADING.",
+    ) -> None:
+        self._remedy = remedy
+        self._sheet, self._chosen, self._decimal = sheet, chosen, decimal
+        _, n_headings, self._top = find_header(sheet, roles, chosen)
+        if not n_headings:
+            raise InputError(f"No row in the first {HEADER_WITHIN} looks like a table's headings.")
+        header = sheet.rows[self._top]
+        self.header = [clean(cell) for cell in header]
+        while not self.header[-1]:
+            self.header.pop()
+        for role, heading in chosen.items():
+            if heading.strip() and not headings.matches(self.header, role, chosen):
+                raise self._ask(f"There is no column {heading!r}", role)
+        self._used: set[int] = set()
+        below = range(self._top + 1, len(sheet.rows))
+        self._indices = [index for index in below if self._is_data(index, header)]
+        if not self._indices:
+            raise InputError(
+                f"{sheet.place(self._top)}: there are headings, but no rows below them."
+            )
+
+    def place(self, row: int) -> str:
+        return self._sheet.place(self._indices[row])
+
+    def cells(self, column: int) -> list[Any]:
+        rows = map(self._sheet.rows.__getitem__, self._indices)
+        return [row[column] if column < len(row) else "" for row in rows]
+
+    def is_chosen(self, role: str) -> bool:
+        return role in self._chosen
+
+    def find(
+        self,
+        role: str,
+        suits: Callable[[int], bool] = lambda _: True,
+        meaning: Callable[[int], Any] | None = None,
+    ) -> int | None:
+        """The unused column for a role. Rivals must have the same `meaning`, or the user is asked."""
+        for group in headings.matches(self.header, role, self._chosen):
+            columns = (
+                group
+                if role in self._chosen
+                else [c for c in group if c not in self._used and suits(c)]
+            )
+            meaning = meaning or self.cells
+            if any(meaning(other) != meaning(columns[0]) for other in columns[1:]):
+                rivals = " or ".join(repr(self.header[column]) for column in columns)
+                raise self._ask(f"The {role} could be {rivals}", role)
+            if columns:
+                self._used.add(columns[0])
+                return columns[0]
+        return None
+
+    def require(self, role: str, meaning: Callable[[int], Any] | None = None) -> int:
+        column = self.find(role, meaning=meaning)
+        if column is None or (role not in self._chosen and headings.is_setup(self.header[column])):
+            raise self._ask(f"No heading says which column is the {role}", role)
+        return column
+
+    def texts(self, column: int) -> list[str]:
+        cells = self.cells(column)
+        cleaned = {cell: clean(cell) for cell in set(cells)}
+        return [cleaned[cell] for cell in cells]
+
+    def labels(self, column: int) -> list[Label]:
+        """Names, or ints if all are written as ints."""
+        return as_labels(self.texts(column), self.header[column], self.place)
+
+    def numbers(self, column: int, blank: Any = "", cells: list[Any] | None = None) -> list[float]:
+        values = self.cells(column) if cells is None else cells
+        if blank != "":
+            values = [value if clean(value) else blank for value in values]
+
+        def what(cell: Any) -> str:
+            return f"{self.place(values.index(cell))}: {self.header[column]!r}"
+
+        return read_numbers(values, what, self._decimal, self._sheet.decimal)
+
+    def report_unused(self) -> None:
+        unused = [
+            name for column, name in enumerate(self.header) if name and column not in self._used
+        ]
+        if unused:
+            logging.getLogger("jssp").warning(
+                "Columns left unused: %s.", ", ".join(map(repr, unused))
+            )
+
+    def _ask(self, problem: str, role: str) -> InputError:
+        return InputError(
+            f"{self._sheet.place(self._top)}: {problem}. The columns are "
+            f"{', '.join(map(repr, self.header[:40]))}. {self._remedy.format(role=role)}"
+        )
+
+    def _is_data(self, index: int, header: Sequence[Any]) -> bool:
+        row, width = self._sheet.rows[index], len(self.header)
+        if len(row) == width and "" not in row and str(row[0])[0].isalnum():  # the usual case
+            return row != header
+        texts = [clean(cell) for cell in row]
+        filled = [text for text in texts if text]
+        if all(map(_DECORATION.fullmatch, filled)) or row == header:
+            return False
+        if filled[0].partition(" ")[0] == "#" and not any(map(is_number, filled)):
+            return False
+        if _TOTAL.fullmatch(filled[0]) and len(filled) < width and all(map(is_number, filled[1:])):
+            logging.getLogger("jssp").warning("Skipped the total in %s.", self._sheet.place(index))
+            return False
+        if any(texts[width:]):
+            raise InputError(
+                f"{self._sheet.place(index)}: there are more cells than the {width} headings. "
+                "Is there a separator, such as a decimal comma, inside an unquoted value?"
+            )
+        return True
+
+
+def as_labels(texts: Sequence[str], what: str, place: Callable[[int], str]) -> list[Label]:
+    spellings: dict[str, str] = {}
+    for text in dict.fromkeys(texts):
+        if not text or text.upper() in ("#N/A", "#REF!", "#VALUE!", "N/A", "NULL"):
+            raise InputError(
+                f"{place(texts.index(text))}: {what!r} is {text or 'blank'}; fill it in."
+            )
+        if (first := spellings.setdefault(text.casefold(), text)) != text:
+            raise InputError(
+                f"{place(texts.index(text))}: {text!r} differs only in case from {first!r} "
+                f"({place(texts.index(first))}). Spell them alike, or tell them apart."
+            )
+    if all(re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", text) for text in spellings):
+        return [int(text.removesuffix(".0")) for text in texts]
+    return list(texts)

@@ -1,0 +1,1 @@
+"""Tabu search with path relinking."""

@@ -1,0 +1,110 @@
+"""Run tabu searches on all cores: first from the starting schedules, then between the best."""
+
+import math
+import threading
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.budget import Budget
+from jssp.kernels import in_threads
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
+from jssp.solvers.search import tabu
+from jssp.solvers.search.elite import Elite, Solution, order_of
+from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
+
+_SLICE = 1_000_000  # steps of inner loops between looks at the clock: about 2 ms
+_PATIENCE = 40  # iterations without progress, for each operation, that end a descent
+_ROOM = 0.8  # the pool's size, over the root of the number of descents that will fit
+_MOST_ROOM = 30
+
+
+class Search:
+    """One search of one shop. With `iterations`, use one thread: threads race, so results vary."""
+
+    def __init__(
+        self, shop: Instance, start: Schedule, budget: Budget, iterations: float = math.inf
+    ) -> None:
+        self._shop, self._budget, self._iterations = shop, budget, iterations
+        self._best = Solution(int(start.ends.max()), start.starts)
+        self._starts = [order_of(shop, start.starts)]
+        self._elite, self._lock = Elite(shop), threading.Lock()
+        self._iterations_done = self._descents = 0
+        self._room = 2
+
+    def run(
+        self, seed: int, threads: int, better_start: Callable[[], Schedule] | None = None
+    ) -> Schedule:
+        """Search until the budget ends. This thread first makes `better_start`; others begin at once."""
+
+        def work(index: int) -> None:
+            try:
+                if index == 0 and better_start is not None and self._going():
+                    self._adopt(better_start())
+                self._work(np.random.default_rng([seed, index]))
+            except BaseException:
+                self._iterations = 0  # stops the other threads
+                raise
+
+        in_threads(work, range(threads))
+        return Schedule(self._shop, self._best.starts)
+
+    def _adopt(self, start: Schedule) -> None:
+        with self._lock:
+            self._starts.append(order_of(self._shop, start.starts))
+            self._offer(Solution(int(start.ends.max()), start.starts))
+
+    def _offer(self, solution: Solution) -> None:
+        self._best = min(self._best, solution, key=lambda each: each.makespan)
+
+    def _going(self) -> bool:
+        unproven = self._best.makespan > self._budget.bound
+        return unproven and self._budget.left > 0 and self._iterations_done < self._iterations
+
+    @property
+    def _progress(self) -> float:
+        return max(
+            self._budget.elapsed / self._budget.seconds,
+            self._iterations_done / max(self._iterations, 1),
+        )
+
+    def _work(self, rng: np.random.Generator) -> None:
+        shop, nodes = self._shop, nodes_of(self._shop)
+        graph = build_graph(shop)
+        memory = tabu.new_memory(shop, graph, rng)
+        status = memory.status[0]
+        while self._going():
+            with self._lock:
+                graph.order[:] = memory.best_order[:] = nodes[self._next_order(rng)]
+            status["makespan"] = status["best"] = follow_order(graph)
+            status["iteration"] = status["improved_at"] = 0
+            memory.forbidden_until[:] = 0
+            last = int(min(self._iterations - self._iterations_done, 2**30))
+            patience = _PATIENCE * shop.n_operations
+            while (
+                tabu.search(graph, memory, self._budget.bound, patience, last, _SLICE)
+                and self._going()
+            ):
+                pass
+            graph.order[:] = memory.best_order
+            found = Solution(follow_order(graph), graph.ends[nodes] - shop.durations)
+            with self._lock:
+                self._iterations_done += max(int(status["iteration"]), 1)
+                self._offer(found)
+                if self._going():
+                    self._keep(found)
+
+    def _keep(self, found: Solution) -> None:
+        self._descents += 1
+        if len(self._elite.members) < self._room:  # the more descents fit, the larger the pool
+            self._room = int(
+                np.clip(_ROOM * math.sqrt(self._descents / self._progress), 2, _MOST_ROOM)
+            )
+        self._elite.add(found, self._room, self._progress)
+
+    def _next_order(self, rng: np.random.Generator) -> NDArray:
+        if len(self._elite.members) >= self._room:
+            return self._elite.relink(rng)
+        return self._starts[-1]

@@ -1,0 +1,67 @@
+"""A pool of good schedules that are kept apart, and the paths between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.problem.instance import Instance
+
+_SPACING = 0.5  # the least distance between members at first, as a share of their mean distance
+_JITTER = 0.3  # how far a job's blend may be from the others'
+
+
+class Solution(NamedTuple):
+    makespan: int
+    starts: NDArray[np.int64]
+
+
+def order_of(shop: Instance, starts: NDArray) -> NDArray:
+    """The operations by time, such that no job's or machine's sequence is reversed."""
+    return np.argsort(2 * starts + shop.durations, kind="stable")
+
+
+class Elite:
+    """Early on the pool refuses near twins, so that it explores; by the end it lets them gather."""
+
+    def __init__(self, shop: Instance) -> None:
+        self._shop = shop
+        self.members: list[Solution] = []
+        self._sequences: list[NDArray] = []
+        self._distances = np.zeros((0, 0))
+        self._first_spacing: float | None = None
+
+    def add(self, solution: Solution, room: int, progress: float) -> None:
+        sequence = np.lexsort((solution.starts, self._shop.machines)).argsort()
+        self._distances = np.pad(self._distances, (0, 1), constant_values=np.inf)
+        distances = [np.abs(sequence - other).sum() for other in self._sequences]
+        self._distances[-1, :-1] = self._distances[:-1, -1] = distances
+        self.members.append(solution)
+        self._sequences.append(sequence)
+        while len(self.members) > room:
+            self._drop_one(progress)
+
+    def relink(self, rng: np.random.Generator) -> NDArray:
+        """Return an order of operations about halfway between two members.
+
+        A blend of two schedules' times keeps every precedence on which they agree.
+        """
+        first, second = (self.members[index] for index in rng.choice(len(self.members), 2, False))
+        share = rng.uniform(0.3, 0.7)
+        share = (share + _JITTER * rng.uniform(-1, 1, self._shop.n_jobs)).clip(0, 1)[
+            self._shop.job_of
+        ]
+        ranks = [order_of(self._shop, parent.starts).argsort() for parent in (first, second)]
+        return np.argsort(share * ranks[0] + (1 - share) * ranks[1], kind="stable")
+
+    def _drop_one(self, progress: float) -> None:
+        if self._first_spacing is None:
+            self._first_spacing = _SPACING * self._distances[np.isfinite(self._distances)].mean()
+        makespans = [member.makespan for member in self.members]
+        closest = np.unravel_index(self._distances.argmin(), self._distances.shape)
+        crowded = self._distances[closest] <= self._first_spacing * (1 - progress)
+        worst = max(
+            map(int, closest) if crowded else range(len(makespans)), key=makespans.__getitem__
+        )
+        del self.members[worst], self._sequences[worst]
+        self._distances = np.delete(np.delete(self._distances, worst, 0), worst, 1)

@@ -1,0 +1,114 @@
+"""One suite over every method, then what is particular to search and to CP-SAT."""
+
+import signal
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import jssp
+from jssp.problem.feasibility import find_violations
+from jssp.solvers.search import tabu
+from jssp.solvers.search.elite import Elite, Solution, order_of
+from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
+from jssp.solvers.solving import METHODS
+from tests.shops import SMALL, optimum, shops
+
+LIMITS = {"search": {"iterations": 3000}, "cpsat": {"threads": 1}}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(max_examples=40)
+@given(shop=shops())
+def test_every_method_gives_a_consistent_result(method, shop):
+    result = jssp.solve(shop, method, seed=1, **LIMITS.get(method, {}))
+    data = result.to_dict()
+    assert not list(find_violations(shop, result.schedule.starts))
+    assert data["makespan"] == max(row["end"] for row in data["operations"]) >= data["lower_bound"]
+    assert data["optimal"] == (data["makespan"] == data["lower_bound"])
+    assert [row["machine"] for row in data["operations"]] == [
+        m for job in shop.jobs for m, _ in job
+    ]
+    assert jssp.solve(shop, method, seed=1, **LIMITS.get(method, {})).schedule == result.schedule
+
+
+@pytest.mark.parametrize("method", ["search", "cpsat"])
+@settings(max_examples=300)
+@given(shop=shops(max_jobs=3, max_steps=3, max_machines=3))
+def test_search_and_cpsat_agree_with_brute_force(method, shop):
+    result = jssp.solve(shop, method, **LIMITS[method])
+    assert result.schedule.ends.max() == optimum(shop)
+    assert result.optimal or method == "search"
+
+
+@settings(max_examples=150)
+@given(shops(max_jobs=8, max_steps=8, max_machines=3), st.integers(0, 99))
+def test_every_move_keeps_a_feasible_schedule_with_the_right_times(shop, seed):
+    graph, nodes, rng = build_graph(shop), nodes_of(shop), np.random.default_rng(seed)
+    memory = tabu.new_memory(shop, graph, rng)
+    graph.order[:] = nodes[order_of(shop, jssp.solve(shop, "random", seed=seed).schedule.starts)]
+    memory.status["makespan"] = memory.status["best"] = follow_order(graph)
+    for _ in range(30):
+        tabu.search(graph, memory, -1, 10**6, 10**6, 1)
+        jssp.Schedule(shop, graph.ends[nodes] - shop.durations)
+        before = [array.copy() for array in graph]
+        assert follow_order(graph) == memory.status["makespan"]
+        assert all(map(np.array_equal, before, graph))
+
+
+@given(shops(), st.integers(0, 99))
+def test_relinking_keeps_each_jobs_order(shop, seed):
+    elite = Elite(shop)
+    for rule in ("spt", "mwkr"):
+        elite.add(Solution(0, jssp.solve(shop, rule).schedule.starts), room=2, progress=0)
+    places = elite.relink(np.random.default_rng(seed)).argsort()
+    assert (np.diff(places)[shop.step_of[1:] > 0] > 0).all()
+
+
+def test_search_comes_near_the_best_known_and_repeats_for_a_seed():
+    first, again, other = (jssp.solve("ta01", iterations=60_000, seed=seed) for seed in (0, 0, 1))
+    assert first.schedule == again.schedule != other.schedule
+    assert 1231 <= first.makespan < 1231 * 1.03
+    assert not first.optimal
+
+
+def test_search_stops_at_the_bound_whatever_its_limit():
+    assert jssp.solve(jssp.generate(60, 5, seed=0), time_limit=10**6).optimal
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"policy": "default"}, {"method": "policy"}, {"method": "cpsat", "warm_start": True}],
+)
+def test_ctrl_c_returns_the_best_so_far(options):
+    solver = jssp.solvers.solving.Solver(time_limit=10**6, **options)
+    threading.Timer(0.4, signal.raise_signal, [signal.SIGINT]).start()
+    result = solver.solve(jssp.taillard("ta41"))
+    assert result.interrupted
+    assert result.makespan <= jssp.solve("ta41", "mwkr").makespan
+
+
+@pytest.mark.parametrize("method", ["search", "policy"])
+def test_a_limit_too_short_for_anything_still_gives_a_schedule(method):
+    assert (
+        jssp.solve("ta71", method, time_limit=1e-9).makespan <= jssp.solve("ta71", "mwkr").makespan
+    )
+
+
+def test_cold_cpsat_says_when_it_has_no_schedule_and_warm_always_has_one():
+    with pytest.raises(jssp.NoScheduleError, match="longer time limit"):
+        jssp.solve("ta71", "cpsat", time_limit=1e-3)
+    assert not jssp.solve("ta71", "cpsat", time_limit=1e-3, warm_start=True).optimal
+
+
+def test_cpsat_proves_more_than_our_bound():
+    shop = jssp.generate(7, 7, seed=0)
+    assert jssp.solve(shop, "cpsat").lower_bound > jssp.solve(shop, "spt").lower_bound
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setattr("jssp.errors.find_spec", lambda _: None)
+    with pytest.raises(jssp.MissingExtraError, match=r"pip install '\.\[exact\]'"):
+        jssp.solve(SMALL, "cpsat")

@@ -1,0 +1,142 @@
+import csv
+import errno
+import json
+import os
+from pathlib import Path
+from xml.etree import ElementTree
+
+import gymnasium
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import jssp
+from tests.shops import SMALL, shops
+from tests.test_envs import IDS
+
+NAMES = ["=1+1", "<b>", "</script>", "-2", "@x", "'=a", 'a;"b",\n=c', "$x^$", "007", "歯車"]
+AWKWARD = jssp.Instance.from_jobs(
+    {name: [(name, 1.5), ("=1+1", 0.1)] for name in NAMES}, name="</title>"
+)
+
+
+@settings(max_examples=40)
+@given(shops() | st.just(AWKWARD), st.sampled_from([".csv", ".tsv", ".xlsx", ".json"]))
+def test_what_is_written_reads_back_as_a_feasible_plan(tmp_path, shop, suffix):
+    result = jssp.solve(shop, "mwkr")
+    jssp.write(result, tmp_path / f"plan{suffix}")
+    assert jssp.check(shop, tmp_path / f"plan{suffix}") == jssp.Verdict([], result.makespan)
+
+
+def test_names_stay_text_in_spreadsheets(tmp_path):
+    result = jssp.solve(AWKWARD, "spt")
+    for suffix in ("csv", "xlsx", "json"):
+        jssp.write(result, tmp_path / f"plan.{suffix}")
+    cells = list(openpyxl.load_workbook(tmp_path / "plan.xlsx").active.iter_rows(min_row=2))
+    assert [[cell.value for cell in row] for row in cells] == [
+        list(row.values()) for row in result.schedule.operations
+    ]
+    assert {row[0].data_type for row in cells} == {"s"}
+    with (tmp_path / "plan.csv").open(encoding="utf-8-sig", newline="") as file:
+        jobs = [row["job"] for row in csv.DictReader(file)][::2]
+    assert jobs == ["'=1+1", "<b>", "</script>", "'-2", "'@x", "''=a", *NAMES[6:]]
+    assert (
+        json.loads((tmp_path / "plan.json").read_text())["operations"] == result.schedule.operations
+    )
+
+
+def test_names_stay_text_in_charts(tmp_path):
+    for suffix in ("html", "svg", "png"):
+        jssp.write(jssp.solve(AWKWARD, "spt").schedule, tmp_path / f"plan.{suffix}")
+    page = (tmp_path / "plan.html").read_text()
+    assert (page.count("</script>"), "<b>" in page, "://" in page) == (2, False, False)
+    assert json.loads(page.split('id="data">')[1].split("</script>")[0])["jobNames"] == NAMES
+    assert {"<b>", "$x^$"} <= {
+        node.text for node in ElementTree.parse(tmp_path / "plan.svg").iter()
+    }
+    assert (tmp_path / "plan.png").read_bytes().startswith(b"\x89PNG")
+
+
+@given(shops())
+def test_the_critical_path_is_unbroken_from_an_availability_to_the_makespan(shop):
+    schedule = jssp.solve(shop, "random").schedule
+    path = schedule.critical_path()
+    assert schedule.ends[path].tolist() == [*schedule.starts[path[1:]], schedule.ends.max()]
+    assert schedule.starts[path[0]] in (
+        shop.job_release[shop.job_of[path[0]]],
+        shop.machine_release[shop.machines[path[0]]],
+    )
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_environments_render_an_episode_in_progress(env_id):
+    text, picture = (
+        gymnasium.make(env_id, instances=[SMALL], render_mode=mode)
+        for mode in ("ansi", "rgb_array")
+    )
+    text.reset(), picture.reset()
+    empty = picture.render()
+    text.step(0), picture.step(0)
+    assert text.render().splitlines()[0].startswith("0 000")
+    assert picture.render().shape == empty.shape == (480, 800, 3)
+    assert (picture.render() != empty).any()
+
+
+GOOD = ["0,0,0,0,3", "0,1,1,4,6", "1,0,1,0,4", "1,1,0,4,5", "1,2,1,6,8"]
+
+
+@pytest.mark.parametrize(
+    ("index", "row", "message"),
+    [
+        (
+            1,
+            "0,1,1,3.5,5.5",
+            "job 0 step 1 (3.5 to 5.5) overlaps job 1 step 0 (0.0 to 4.0) on machine 1",
+        ),
+        (3, "1,1,0,3,4", "starts before job 1 step 0"),
+        (0, "0,0,0,-1,2", "before job 0 is available"),
+        (0, "0,0,1,0,3", "needs machine 0"),
+        (0, "0,0,0,0,2", "its duration is 3"),
+        (4, "", "job 1 step 2 is missing"),
+        (4, GOOD[0], "line 6: job '0' step 0 appears twice"),
+        (4, "7,2,1,6,8", "no job '7'"),
+        (4, "1,3,1,6,8", "no step 3"),
+    ],
+)
+def test_check_names_each_violation(cli, index, row, message):
+    Path("shop.json").write_text(json.dumps(SMALL.jobs))
+    Path("plan.csv").write_text(
+        "\n".join(["job,step,machine,start,end", *GOOD[:index], row, *GOOD[index + 1 :]])
+    )
+    result = cli("check", "shop.json", "plan.csv")
+    assert (result.exit_code, message in result.stdout) == (1, True), result.output
+
+
+def test_a_plan_may_go_by_machines_and_start_between_ticks(tmp_path):
+    (tmp_path / "plan").write_text(
+        "Job;Machine;Start time\n1;1;6,1\n0;0;0,7\n0;1;4\n1;1;0\n1;0;4\n"
+    )
+    assert jssp.check(SMALL, tmp_path / "plan") == jssp.Verdict([], 8.1)
+
+
+def test_solve_writes_what_check_accepts_and_never_over_its_input(cli):
+    Path("shop.csv").write_text("job,machine,duration\na,saw,2\nb,saw,1.5\nb,oven,4\n")
+    shown = cli(
+        "solve", "shop.csv", "--method", "mwkr", "--out", "plan.xlsx", "--gantt", "plan.html"
+    ).stdout
+    assert all(part in shown for part in ("5.5", "optimal", "machine oven"))
+    assert cli("check", "shop.csv", "plan.xlsx").exit_code == 0
+    assert cli("solve", "shop.csv", "--out", "./shop.csv").exit_code == 2
+    assert cli("solve", "shop.csv", "--out", "plan.doc").exit_code == 2
+
+
+def test_a_full_disk_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def no_space(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "plan.csv").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(OSError, match=r"No space.*plan\.csv"):
+        jssp.write(jssp.solve(SMALL, "spt"), tmp_path / "plan.csv")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
