@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install train test lint bench
+.PHONY: install train test lint bench clean
 
 install: .venv/base
 
@@ -23,6 +23,12 @@ lint: .venv/dev
 bench: .venv/bench
 	$(BIN)/python -m benchmarks.environments
 	$(BIN)/python -m benchmarks.one_minute
+	$(BIN)/python -m benchmarks.shipped_policy greedy sampled
+	$(BIN)/python -m benchmarks.search one_second ten_seconds cpsat
+
+clean:
+	find jssp -name '*.nb[ic]' -delete
+	rm -rf .kernel_cache
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,10 +1,9 @@
 """RLlib's quality, speed, scaling and memory. Run it through `.ci/isolated`.
 
-`python -m benchmarks.rllib` takes about 7 minutes; add `memory` for the ten-minute memory check.
+Name parts to run only those: `quality_and_speed` takes about 6 minutes, and `memory` 10.
 """
 
 import pickle
-import sys
 from time import perf_counter
 from typing import Any
 
@@ -14,7 +13,7 @@ from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 import jssp
 import rllib_jssp
 import sb3_jssp
-from benchmarks.report import report
+from benchmarks.report import report, run_parts
 from jssp.training.run import Run
 from rllib_jssp.training import build_algorithm
 
@@ -77,9 +76,9 @@ def quality_and_speed() -> None:
 def memory() -> None:
     sizes: list[float] = []
 
-    def note(_steps: int, _gap: float) -> None:
+    def note(steps: int, _gap: float) -> None:
         sizes.append(psutil.Process().memory_full_info().uss / 2**20)
-        report(f"Driver's own memory at minute {len(sizes)}, MB", sizes[-1])
+        report(f"Driver's own memory at minute {len(sizes)} ({steps:,} steps), MB", sizes[-1])
 
     rllib_jssp.train(seconds=600, n_validations=10, on_validation=note, progress=False)
     report(
@@ -90,4 +89,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    memory() if sys.argv[1:] == ["memory"] else quality_and_speed()
+    run_parts(quality_and_speed, memory)

@@ -9,7 +9,7 @@ from jssp.files.reading import as_instance, as_instances
 from jssp.files.writing import CHARTS, TABLES, check_destination
 from jssp.solvers.result import gap
 from jssp.solvers.rules import RULES
-from jssp.solvers.solving import DEFAULT_METHOD, METHODS
+from jssp.solvers.solving import DEFAULT_METHOD, METHODS, STARTS
 from jssp_cli.command import (
     Answer,
     check_not_an_input,
@@ -34,6 +34,7 @@ method_options = options(
         "--iterations", type=int, help="Limit search by these instead, to repeat a result."
     ),
     click.option("--warm-start", is_flag=True, default=None, help="Start CP-SAT from our search."),
+    click.option("--start", type=click.Choice(STARTS), help="Of search. [default: by the shop]"),
     click.option("--seed", type=int, help="[default: 0]"),
     click.option("--threads", type=int, help="[default: all cores]"),
 )
@@ -73,9 +74,14 @@ def _summary(result: jssp.Result, saved: list[str]) -> str:
         f"the makespan is at most {gap(result.makespan, result.lower_bound):.2f}% above optimal"
     )
     lines = {
-        "shop": f"{shop.name}: {shop.n_jobs:,} jobs, {shop.n_machines:,} machines, {shop.n_operations:,} operations",
+        "shop": (
+            f"{shop.name}: {shop.n_jobs:,} jobs, {shop.n_machines:,} machines, "
+            f"{shop.n_operations:,} operations"
+        ),
         "makespan": f"{result.makespan} by {result.method} in {result.seconds:.2f} s, checked",
-        "lower bound": f"{result.lower_bound}; {'the schedule is optimal' if result.optimal else distance}",
+        "lower bound": (
+            f"{result.lower_bound}; {'the schedule is optimal' if result.optimal else distance}"
+        ),
     }
     if shop.best_known:
         lines["best known"] = f"{shop.best_known}; gap {gap(result.makespan, shop.best_known):.2f}%"

@@ -24,7 +24,7 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
     """Have Ray running inside the block.
 
     A Ray that the caller started is used and left alone. Otherwise this joins the cluster at
-    `address`, or starts one with `cpus` that only this machine can reach; either ends with the block.
+    `address`, or starts one with `cpus` that only this machine can reach, until the block ends.
     """
     if ray.is_initialized():
         if address not in (None, "auto", ray.get_runtime_context().gcs_address):

@@ -33,7 +33,7 @@ class JobShopPPOConfig(PPOConfig):
         self.framework("torch", torch_skip_nan_gradients=True)
         self.reporting(log_gradients=False)
         self.with_settings(Settings.resolve({"algo": self._algo}), workers=2)
-        self.env_config = {}  # so that another env id is not overruled
+        self.env_config: dict[str, Any] = {}  # so that another env id is not overruled
 
     def with_settings(self, settings: Settings, workers: int) -> Self:
         """Translate the shared settings. `n_envs` is split among the workers."""

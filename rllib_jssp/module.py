@@ -12,7 +12,7 @@ from jssp_envs import formulation_of
 
 
 class JobShopModule(TorchRLModule, ValueFunctionAPI):
-    """For either env. Masks come from the observation; `model_config` may name network and width."""
+    """For either env, masked by the observation. `model_config` may name network and width."""
 
     def setup(self) -> None:
         formulation = formulation_of(self.observation_space, self.action_space)

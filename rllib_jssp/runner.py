@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from ray.rllib.core.columns import Columns
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
-from jssp.policy.decoding import one_torch_thread, play_greedily
+from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import sample_actions
-from jssp.problem.generators import generate
 
 
 class Fragment(NamedTuple):
@@ -28,10 +27,9 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
     """Adds `sample_arrays` to the stock runner, whose `sample` still serves evaluation."""
 
     shops: Any = None
-
-    def warm_up(self) -> None:
-        """Load or compile the kernels, which the first step would otherwise wait for."""
-        play_greedily(self.module.network, [generate(2, 1, seed=0)])
+    _observations: NDArray
+    _returns: NDArray
+    _generator: torch.Generator
 
     def sample_arrays(self, state: dict[str, Any], steps_so_far: int, progress: float) -> Fragment:
         """Take the weights in `state`, and play on from where the last call stopped."""

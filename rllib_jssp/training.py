@@ -13,6 +13,7 @@ from ray.rllib.utils.torch_utils import convert_to_torch_tensor
 
 import jssp
 from jssp.errors import InputError, check_number, check_whole
+from jssp.policy.decoding import warm_up
 from jssp.training.run import Run
 from rllib_jssp.algorithms import JobShopPPO
 from rllib_jssp.cluster import connect
@@ -56,7 +57,9 @@ def train(
         try:
             _push(run, algorithm)
             # Load the runners' kernels before the clock starts.
-            algorithm.env_runner_group.foreach_env_runner(lambda runner: runner.warm_up())
+            algorithm.env_runner_group.foreach_env_runner(
+                lambda runner: warm_up(runner.module.network)
+            )
             with run:
                 while run.going():
                     _iterate(run, algorithm)

@@ -9,7 +9,8 @@ from safetensors import safe_open
 
 import jssp
 from jssp import InputError
-from jssp.policy.networks import MASKED, NETWORKS, Architecture, sample_actions
+from jssp.policy.encoders import ENCODERS
+from jssp.policy.networks import MASKED, Architecture, sample_actions
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import Formulation
 from tests.shops import SMALL
@@ -21,7 +22,7 @@ def saved(tmp_path):
     return tmp_path / "policy.safetensors"
 
 
-@pytest.mark.parametrize("name", sorted(NETWORKS.keys() - {"textbook"}))
+@pytest.mark.parametrize("name", ENCODERS)
 def test_the_order_of_candidates_does_not_matter(name):
     architecture = Architecture.of(
         Formulation(features="graph" if name == "structure2vec" else "lookahead"), name

@@ -59,7 +59,10 @@ LAYOUTS = {
     "pairs from 1": "2 3\r\n1 30 2 20 3 25\r\n\r\n3 40 1 10 2 15\r\n",
     "pairs, closed": "2 3\n0 30 1 20 2 25 -1 -1\n2 40 0 10 1 15 -1 -1\n",
     "pairs, solved": "2 3\n0 30 1 20 2 25\n2 40 0 10 1 15\n75\n0 4\n1 5\n3 2\n",
-    "or-library": "Preface\n1 2 3\n+++\n instance a\n+++\nA 2x3 shop\n2 3\n0 30 1 20 2 25\n2 40 0 10 1 15\n+++",
+    "or-library": (
+        "Preface\n1 2 3\n+++\n instance a\n+++\nA 2x3 shop\n2 3\n0 30 1 20 2 25\n2 40 0 10 1 "
+        "15\n+++"
+    ),
     "taillard": f"{TAILLARD}2 3 99 98 75 70\n{MATRICES}",
     "matrices": "2\t3\n30\t20\t25\n40\t10\t15\n1\t2\t3\n3\t1\t2\n",
     "matrices, machines first": "2 3\n0 1 2\n2 0 1\n30 20 25\n40 10 15\n",
@@ -189,7 +192,9 @@ REFUSED = {
     "two durations": ("job,machine,run,setup\na,m,1,2\n", "'run' or 'setup'.*--columns duration="),
     "setup alone": ("job,machine,setup\na,m,1\n", "which column is the duration"),
     "other headings": ("Teil,Platz,Minuten\na,m,1\n", "'Teil', 'Platz', 'Minuten'"),
-    "two spellings": (delimited([*ROWS, ["gear", 30, "Saw", 1]]), "line 6.*only in case"),
+    "two spellings": (delimited([*ROWS, ["gear", 30, "Saw", 1]]), "line 6.*nearly the same"),
+    "stray period": (delimited([*ROWS, ["Gear", 30, "Saw.", 1]]), "line 6.*nearly the same"),
+    "error cell": (delimited([*ROWS, ["Gear", 30, "#DIV/0!", 1]]), "line 6.*fill it in"),
     "two arrivals": ("job,arrival,machine,time\na,1,m,1\na,2,n,1\n", "line 3"),
     "two units": ("job,arrival (h),machine,time (min)\na,1,m,1\n", "different units"),
     "headings only": (delimited([]), "no rows"),

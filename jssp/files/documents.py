@@ -130,7 +130,8 @@ def _from_matrices(durations: Any, machines: Any) -> Instance:
         for step, machine in enumerate(route):
             if isinstance(machine, list) and len(machine) != 1:
                 raise InputError(
-                    f"Job {job}, step {step} has alternative machines; a flexible job shop is not supported."
+                    f"Job {job}, step {step} has alternative machines; a flexible job "
+                    "shop is not supported."
                 )
             route[step] = machine[0] if isinstance(machine, list) else machine
     return Instance.from_jobs(

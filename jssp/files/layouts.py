@@ -53,7 +53,8 @@ def read_layouts(text: str) -> list[Instance]:
 
 
 def _sections(text: str) -> Iterator[_Section]:
-    section, above, count = _Section(), [], 0
+    section, count = _Section(), 0
+    above: list[str] = []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         content = line.partition("#")[0].strip()
         words = content.split(maxsplit=_MOST_NUMBERS)
@@ -157,7 +158,8 @@ def _from_pairs(section: _Section, n_jobs: int, n_machines: int, ends_abruptly: 
     )  # a makespan, and orders
     if rest and not solution:
         raise InputError(
-            f"line {rest[0].line}: more rows follow than the {n_jobs} jobs that line {header.line} promises."
+            f"line {rest[0].line}: more rows follow than the {n_jobs} jobs that line "
+            f"{header.line} promises."
         )
     others, last = rows[:-1], rows[-1].values
     closed = others and all(row.values[-1] == -1 for row in others)
@@ -179,7 +181,8 @@ def _from_matrices(section: _Section, n_jobs: int, n_machines: int) -> Instance:
     for index, row in enumerate(rows):
         if len(row.values) != n_machines or index >= 2 * n_jobs:
             raise InputError(
-                f"line {row.line}: expected two matrices, each {n_jobs} x {n_machines}. Is the file cut short?"
+                f"line {row.line}: expected two matrices, each {n_jobs} x {n_machines}. "
+                "Is the file cut short?"
             )
     times, routes = rows[:n_jobs], rows[n_jobs:]
 
@@ -234,8 +237,10 @@ def _from_fjs(section: _Section, alternatives: list[list[list[Any]]], n_machines
         for step, pairs in enumerate(steps):
             if len(pairs) > 2:
                 raise InputError(
-                    f"line {row.line}: job {job}, step {step} has {len(pairs) // 2} alternative machines. "
-                    "That is a flexible job shop, which is not supported; keep one machine for each step."
+                    f"line {row.line}: job {job}, step {step} has {len(pairs) // 2} "
+                    "alternative machines. "
+                    "That is a flexible job shop, which is not supported; keep one "
+                    "machine for each step."
                 )
     jobs = [([pair[0] for pair in steps], [pair[1] for pair in steps]) for steps in alternatives]
     return _build(section, jobs, rows, rows, n_machines)

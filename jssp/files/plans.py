@@ -167,6 +167,12 @@ def _enter(
             continue
         starts[operation], present[operation] = ticks(start), True
         if machine_label is not None and machine != routes[operation]:
-            yield f"{subject} needs machine {shop.machine_names[routes[operation]]!r}, not {machine_label!r}"
+            yield (
+                f"{subject} needs machine {shop.machine_names[routes[operation]]!r}, not "
+                f"{machine_label!r}"
+            )
         if end is not None and ticks(end) - ticks(start) != durations[operation]:
-            yield f"{subject} runs from {start} to {end}, but its duration is {shop.to_time(durations[operation])}"
+            yield (
+                f"{subject} runs from {start} to {end}, but its duration is "
+                f"{shop.to_time(durations[operation])}"
+            )

@@ -20,7 +20,7 @@ from jssp.problem.public import TAILLARD_NAMES, public_name, taillard
 Sources = Instance | PathLike | Iterable[Instance | PathLike]
 Named = list[tuple[str, Instance]]  # "" where the file gives no name
 WORKBOOK, NPY = b"PK\x03\x04", b"\x93NUMPY"
-JSON = re.compile(r"\s*(\{|\[\s*[\[{\]])")
+JSON = re.compile(r"\s*(```json|//.*\s*[\[{]|\{|\[\s*[\[{\]])")
 
 
 def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:

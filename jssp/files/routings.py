@@ -62,7 +62,8 @@ def _times(table: Table, column: int, blank: Any = "") -> list[float]:
     for row, time in enumerate(times):
         if not 0 <= time < np.inf:
             raise InputError(
-                f"{table.place(row)}: {table.header[column]!r} is {time}; give a finite time of 0 or more."
+                f"{table.place(row)}: {table.header[column]!r} is {time}; give a finite "
+                "time of 0 or more."
             )
     return times
 
@@ -103,14 +104,17 @@ def _route_order(
         steps: Sequence[Any] = range(len(jobs)) if column is None else table.texts(column)
     else:
         steps = _step_numbers(table, column) or table.numbers(column)
-        order = np.lexsort((np.array(steps, float), jobs)).tolist()
+        order = np.lexsort(np.array([steps, jobs], float)).tolist()
     for first, second in pairwise(order):
         if steps[first] == steps[second] != "" and jobs[first] == jobs[second]:
             raise InputError(
-                f"{table.place(second)}: job {job_labels[first]!r} has step {clean(steps[first])} again, "
-                f"on machine {machines[second]!r}; {table.place(first)} has it on {machines[first]!r}. "
+                f"{table.place(second)}: job {job_labels[first]!r} has step "
+                f"{clean(steps[first])} again, "
+                f"on machine {machines[second]!r}; {table.place(first)} has it on "
+                f"{machines[first]!r}. "
                 "Alternative machines make a flexible job shop, which is not supported. Keep one "
-                "row for each step, give each job its own name, or go by row order with --columns step="
+                "row for each step, give each job its own name, or go by row order with "
+                "--columns step="
             )
     return order
 
@@ -132,14 +136,15 @@ def _availability(
     for row, (owner, time, text) in enumerate(zip(owners, times, table.texts(column), strict=True)):
         if text and found.setdefault(owner, time) != time:
             raise InputError(
-                f"{table.place(row)}: {names[0]!r} is {text} for {owner!r}, but {found[owner]} above. "
+                f"{table.place(row)}: {names[0]!r} is {text} for {owner!r}, but "
+                f"{found[owner]} above. "
                 "Give one time for each."
             )
     return found
 
 
 def from_two_sheets(sheets: Sequence[Sheet], decimal: str | None) -> Instance | None:
-    """Read a sheet of machines and one of durations, each with a row for a job, if there are those."""
+    """Read a sheet of machines and one of durations, if the workbook has those."""
     pair = [
         [sheet for sheet in sheets if re.search(words, sheet.name, re.IGNORECASE)]
         for words in ("machine|rout", "time|duration")
@@ -181,6 +186,9 @@ def _job_rows(sheet: Sheet) -> tuple[list[Label], list[int], list[Any], list[str
         raise InputError(
             f"{where[top]}: expected headings, then a row for each job that starts with its name."
         )
+    numbered = [int(part[2]) for part in map(_NUMBERED.fullmatch, steps) if part]
+    if numbered != sorted(numbered):
+        raise InputError(f"{where[top]}: put the steps' columns in their order.")
     routes = {index: sheet.rows[index][left + 1 : spans[index][-1] + 1] for index in below}
     jobs = as_labels(
         [clean(sheet.rows[index][left]) for index in below], "job", lambda row: where[below[row]]

@@ -75,8 +75,11 @@ def from_workbook(content: bytes) -> list[Sheet]:
 
     try:
         _check_workbook_size(content)
-        book = load_workbook(io.BytesIO(content), load_merged_cells=True)
-        grids = {name: _unmerged(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        book = load_workbook(io.BytesIO(content))
+        grids = {
+            name: _unmerged(book.get_sheet_by_name(name, load_merged_cells=True))
+            for name in book.sheet_names
+        }
     except InputError:
         raise
     except (
@@ -119,7 +122,8 @@ def _check_workbook_size(content: bytes) -> None:
                 cells += max(map(int, rows)) * max(map(_column_number, columns))
     if cells > _MAX_CELLS:
         raise InputError(
-            f"Its sheets span {cells:,} cells; the limit is {_MAX_CELLS:,}. Delete any stray far cell."
+            f"Its sheets span {cells:,} cells; the limit is {_MAX_CELLS:,}. Delete any "
+            "stray far cell."
         )
 
 

@@ -16,6 +16,7 @@ Columns = Mapping[str, str] | str | None
 _WIDEST = 1000
 _DECORATION = re.compile(r"[\s\-=_:*|`]*")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]|NULL|NaN", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\xad"))
 
 
@@ -94,7 +95,7 @@ class Table:
         suits: Callable[[int], bool] = lambda _: True,
         meaning: Callable[[int], Any] | None = None,
     ) -> int | None:
-        """The unused column for a role. Rivals must have the same `meaning`, or the user is asked."""
+        """The unused column for a role. Rivals of another `meaning` make it ask the user."""
         for group in headings.matches(self.header, role, self._chosen):
             columns = (
                 group
@@ -174,15 +175,16 @@ class Table:
 def as_labels(texts: Sequence[str], what: str, place: Callable[[int], str]) -> list[Label]:
     spellings: dict[str, str] = {}
     for text in dict.fromkeys(texts):
-        if not text or text.upper() in ("#N/A", "#REF!", "#VALUE!", "N/A", "NULL"):
+        if not text or _NO_VALUE.fullmatch(text):
             raise InputError(
                 f"{place(texts.index(text))}: {what!r} is {text or 'blank'}; fill it in."
             )
-        if (first := spellings.setdefault(text.casefold(), text)) != text:
+        gist = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
+        if (first := spellings.setdefault(gist, text)) != text:
             raise InputError(
-                f"{place(texts.index(text))}: {text!r} differs only in case from {first!r} "
+                f"{place(texts.index(text))}: {text!r} is nearly the same as {first!r} "
                 f"({place(texts.index(first))}). Spell them alike, or tell them apart."
             )
-    if all(re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", text) for text in spellings):
+    if all(re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", text) for text in spellings.values()):
         return [int(text.removesuffix(".0")) for text in texts]
     return list(texts)

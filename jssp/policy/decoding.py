@@ -47,6 +47,20 @@ def play_greedily(
     return simulator
 
 
+def warm_up(network: Network) -> None:
+    """Load or compile the kernels that playing and decoding need, before any clock starts."""
+    shop = Instance.from_jobs([[(0, 1)]])
+    play_greedily(network, [shop])
+    _replayer(network, shop).step([0])
+
+
+def _replayer(network: Network, shop: Instance) -> Simulator:
+    """A simulator for repeating known actions, which needs no look-ahead."""
+    simulator = Simulator(1, replace(network.formulation, features="cheap"))
+    simulator.load(0, shop)
+    return simulator
+
+
 def decode(
     network: Network,
     shop: Instance,
@@ -67,9 +81,7 @@ def decode(
     best, made = greedy.schedule(0), 1
 
     seconds_a_pass, generator = budget.elapsed, torch.Generator().manual_seed(seed)
-    committed = Simulator(1, replace(network.formulation, features="cheap"))
-    committed.load(0, shop)
-    kept = 0
+    committed, kept = _replayer(network, shop), 0
     while made < samples and budget.left and best.ends.max() > budget.bound:
         share = max((made - 1) / samples, 1 - budget.left / budget.seconds if budget.timed else 0)
         for action in actions[kept : int(share * _COMMITTED * len(actions))]:

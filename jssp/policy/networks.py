@@ -1,13 +1,12 @@
 """The networks that every trainer wraps: observations in, masked logits and values out."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from jssp.errors import InputError, check_choice, check_whole
+from jssp.policy.encoders import ENCODERS, HEADS, Slots, linear
 from jssp.simulator import textbook
 from jssp.simulator.formulation import Formulation
 
@@ -57,50 +56,28 @@ class TextbookNetwork(Network):
         return self.actor(summary).where(self.formulation.masks(observations), MASKED), summary
 
 
-class Slots(NamedTuple):
-    """Which slots of a batch are filled. Most are not, so only these go through a network."""
-
-    mask: Tensor  # (batch, slots)
-    filled: Tensor  # (candidates,) positions in the flattened mask
-    shop: Tensor  # (candidates,) rows of the batch
-
-    def mean(self, values: Tensor) -> Tensor:
-        """Average (candidates, width) within each shop."""
-        totals = values.new_zeros(len(self.mask), values.shape[1]).index_add_(0, self.shop, values)
-        return totals / self.mask.sum(1, keepdim=True).clamp_(min=1)
-
-    def spread(self, values: Tensor, fill: float) -> Tensor:
-        """Put (candidates, ...) back in their slots: (batch, slots, ...)."""
-        slots = values.new_full((self.mask.numel(), *values.shape[1:]), fill)
-        return slots.index_copy_(0, self.filled, values).unflatten(0, self.mask.shape)
-
-
-class PoolingNetwork(Network):
-    """Scores each candidate from its own features and the mean of all, so order cannot matter."""
+class CandidateNetwork(Network):
+    """Scores each candidate from its embedding and the mean of all, so order cannot matter."""
 
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__(architecture)
         width = architecture.width
-        self.candidate = linear(self.formulation.shape[1], width)
+        self.encoder = ENCODERS[architecture.network](self.formulation.shape[1], width)
         self.compare = linear(width, width, gain=1)
         self.context = linear(width, 2 * width, gain=1)
         self.actor = linear(width, 1, gain=0.01)
-
-    def embed(self, features: Tensor, slots: Slots) -> Tensor:
-        """Turn (candidates, features) into (candidates, width)."""
-        return self.candidate(features).relu_()
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         mask = self.formulation.masks(observations)
         filled = mask.flatten().nonzero().squeeze(1)
         slots = Slots(mask, filled, filled // mask.shape[1])
-        candidates = self.embed(observations.flatten(0, 1).index_select(0, filled), slots)
+        candidates = self.encoder(observations.flatten(0, 1).index_select(0, filled), slots)
         context, summary = self.context(slots.mean(candidates)).chunk(2, dim=1)
         hidden = (self.compare(candidates) + context.index_select(0, slots.shop)).relu_()
         return slots.spread(self.actor(hidden).squeeze(1), MASKED), summary.relu()
 
 
-NETWORKS: dict[str, type[Network]] = {"pooling": PoolingNetwork, "textbook": TextbookNetwork}
+NETWORKS = (*ENCODERS, "textbook")
 
 
 @dataclass(frozen=True)
@@ -119,6 +96,13 @@ class Architecture:
                 f"The {self.network} network cannot read the {self.formulation.env} env."
             )
 
+        if self.network == "structure2vec" and self.formulation.features != "graph":
+            raise InputError('The structure2vec network needs features="graph".')
+        if self.network in ("attention", "structure2vec") and self.width % HEADS:
+            raise InputError(
+                f"The {self.network} network needs a width that is a multiple of {HEADS}."
+            )
+
     @classmethod
     def of(
         cls, formulation: Formulation, network: str | None = None, width: int | None = None
@@ -128,14 +112,7 @@ class Architecture:
         return cls(formulation, network or usual[0], usual[1] if width is None else width)
 
     def build(self) -> Network:
-        return NETWORKS[self.network](self)
-
-
-def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer
+        return TextbookNetwork(self) if self.formulation.is_textbook else CandidateNetwork(self)
 
 
 def sample_actions(logits: Tensor, generator: torch.Generator | None = None) -> Tensor:

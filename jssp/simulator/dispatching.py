@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jssp.kernels import helper, inline, view
-from jssp.simulator.state import NEVER, SLOTS, Shop
+from jssp.simulator.state import CROWD, NEVER, SLOTS, Shop
 
 
 @helper
@@ -47,7 +47,8 @@ def find_candidates(shop: Shop) -> int:
     """List the jobs that compete for the machine that can start first, and return their number.
 
     They are those that could start before any of them could finish. A long queue is read, in
-    order of priority, only until it has given a full set of jobs that can start at once.
+    order of priority, only until it has given a full set of jobs that can start at once. In a
+    crowded shop there is always other work, so no machine waits for a job.
     """
     machine = shop.machines[shop.ranking[1]]
     queue = queue_of(shop, machine)
@@ -60,6 +61,8 @@ def find_candidates(shop: Shop) -> int:
         if startable == SLOTS:
             break
     cutoff = max(first_finish, now + 1)  # a zero-length operation finishes as it starts
+    if shop.totals.jobs_left > CROWD:
+        cutoff = now + 1
     count = 0
     for place in range(len(queue) - 1, -1, -1):
         shop.candidates[count] = queue[place]

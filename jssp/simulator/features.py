@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline
-from jssp.simulator import lookahead
+from jssp.simulator import graph, lookahead
 from jssp.simulator.lookahead import Lookahead
 from jssp.simulator.state import Shop
 
@@ -59,15 +59,17 @@ class FeatureSet(NamedTuple):
     lookahead: Lookahead | None = None
 
 
-def _with_lookahead(rollouts: int, horizons: tuple[float, ...], full_size: int) -> FeatureSet:
-    plan = Lookahead(rollouts, np.array(horizons, np.float32), full_size)
-    return FeatureSet((*Cheap.__members__, *lookahead.NAMES), plan)
-
+_CHEAP = tuple(Cheap.__members__)
+_WITH_LOOKAHEAD = _CHEAP + lookahead.NAMES
+N_SQUASHED = len(_WITH_LOOKAHEAD)  # any columns after these are the graph's
+_SHORT = Lookahead(16, np.array([2, 4, 8, 14], np.float32), full_size=300)
+_LONG = Lookahead(64, np.array([2, 5, 12, 40], np.float32), full_size=600)
 
 FEATURE_SETS = {
-    "cheap": FeatureSet(tuple(Cheap.__members__)),
-    "lookahead": _with_lookahead(16, (2, 4, 8, 14), full_size=300),
-    "rollout": _with_lookahead(64, (2, 5, 12, 40), full_size=600),
+    "cheap": FeatureSet(_CHEAP),
+    "lookahead": FeatureSet(_WITH_LOOKAHEAD, _SHORT),
+    "graph": FeatureSet(_WITH_LOOKAHEAD + graph.NAMES, _SHORT),
+    "rollout": FeatureSet(_WITH_LOOKAHEAD, _LONG),
 }
 
 

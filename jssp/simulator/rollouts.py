@@ -22,10 +22,10 @@ from jssp.simulator.lanes import (
     where_equal,
     where_less,
 )
-from jssp.simulator.state import Shop
+from jssp.simulator.state import CROWD, Shop
 
 # A step costs time in proportion to these, so larger shops get no look-ahead.
-MAX_JOBS = 128
+MAX_JOBS = CROWD
 MAX_MACHINES = 128
 _MAX_STEPS = 1200
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jssp.kernels import view
 
 NEVER = 2**62  # later than any time in ticks
+CROWD = 128  # a shop with more unfinished jobs gets no look-ahead, which could judge a delay
 SLOTS = 16  # the most candidates that one decision offers
 
 

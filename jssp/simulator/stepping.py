@@ -4,7 +4,8 @@ from numpy.typing import NDArray
 
 from jssp.kernels import kernel
 from jssp.simulator.dispatching import dispatch, find_candidates, first_in_line
-from jssp.simulator.features import N_CHEAP, describe_candidates, squash
+from jssp.simulator.features import N_CHEAP, N_SQUASHED, describe_candidates, squash
+from jssp.simulator.graph import describe_nodes
 from jssp.simulator.lookahead import Lookahead, look_ahead
 from jssp.simulator.rewards import Reward, cost_so_far, reward_since
 from jssp.simulator.state import Shop, shop_in
@@ -40,7 +41,9 @@ def step_slots(
         if plan is not None:
             look_ahead(shop, plan, observation[:, N_CHEAP:])
         for slot in range(totals.n_candidates):
-            squash(observation[slot])
+            squash(observation[slot, :N_SQUASHED])
+        if observation.shape[1] > N_SQUASHED:
+            describe_nodes(shop, observation[:, N_SQUASHED:])
 
 
 @kernel

@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.01
 def solve_exactly(
     shop: Instance, budget: Budget, seed: int, threads: int, hint: Schedule | None = None
 ) -> Schedule:
-    """Return CP-SAT's best schedule, or `hint` if that is better, and raise `budget.bound` to its."""
+    """Return the better of CP-SAT's schedule and `hint`, and tighten `budget.bound`."""
     model, starts = _build_model(shop, budget, hint)
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = threads

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
 from jssp.budget import Budget, stop_on_ctrl_c
@@ -16,18 +17,17 @@ from jssp.solvers.rules import RULES, apply_rule
 
 METHODS = ("search", "policy", "cpsat", *RULES)
 DEFAULT_METHOD = "search"
+STARTS = ("policy", "rule")
 _DEFAULT_SECONDS = {"search": 2.0, "cpsat": 10.0}
 _USED_BY = {
     "policy": ("policy", "search"),
     "samples": ("policy",),
     "iterations": ("search",),
+    "start": ("search",),
     "warm_start": ("cpsat",),
 }
 _WARM_START_SHARE = 0.2  # of CP-SAT's time limit
-# The rule's schedule for this misses the bound, so that every kernel runs.
-_WARM_UP = Instance.from_jobs(
-    [[(0, 1), (1, 1), (2, 1)], [(0, 1), (2, 1), (1, 1)], [(1, 2), (0, 1), (2, 2)]]
-)
+_WARM_UP = Instance.from_jobs([[(0, 1)]])
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Solver:
     samples: int | None = None
     time_limit: float | None = None
     iterations: int | None = None
+    start: str | None = None
     warm_start: bool = False
     seed: int = 0
     threads: int | None = None
@@ -59,13 +60,17 @@ class Solver:
                     f"{name} is for method {' or '.join(methods)}, not {self.method}; "
                     "change one of them."
                 )
-        if self.method == "cpsat":
-            require_extra("ortools", "exact")
+        if self.start is not None:
+            check_choice("start", self.start, STARTS)
+        if self.start == "rule" and self.policy:
+            raise InputError("A search that starts from the rule has no use for a policy.")
         self._warm_up()
 
     def solve(self, shop: Instance) -> Result:
         from jssp.problem.bounds import lower_bound_ticks
 
+        if self._uses_policy(shop):
+            self._network  # noqa: B018  # loads torch before the clock starts
         with stop_on_ctrl_c() as ctrl_c:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
             budget.bound = lower_bound_ticks(shop)
@@ -76,16 +81,18 @@ class Solver:
         """Import and compile all that the method needs, which time limits leave out."""
         from jssp.problem.bounds import lower_bound_ticks
 
-        budget = Budget(bound=lower_bound_ticks(_WARM_UP))
-        if self.method == "cpsat":
-            import jssp.solvers.cpsat  # noqa: F401
-
-            if self.warm_start:
-                Solver("search")
-        elif self.method == "search":
+        lower_bound_ticks(_WARM_UP)
+        apply_rule(_WARM_UP, "mwkr")
+        if self.method == "search" or self.warm_start:
             self._search(_WARM_UP, Budget(), iterations=2)
-        else:
-            self._schedule(_WARM_UP, replace(budget, bound=2**62))
+        if self.method == "cpsat":
+            require_extra("ortools", "exact")
+            import_module("jssp.solvers.cpsat")
+
+    def _uses_policy(self, shop: Instance) -> bool:
+        if self.method != "search":
+            return self.method == "policy"
+        return self.start == "policy" or bool(self.policy)
 
     def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
         if self.method == "search":
@@ -100,9 +107,12 @@ class Solver:
 
     @cached_property
     def _network(self) -> Any:
+        from jssp.policy.decoding import warm_up
         from jssp.policy.policy import as_policy
 
-        return as_policy(self.policy).network
+        network = as_policy(self.policy).network
+        warm_up(network)
+        return network
 
     def _decode(self, shop: Instance, budget: Budget, samples: float = 1) -> Schedule:
         from jssp.policy.decoding import decode
@@ -114,7 +124,7 @@ class Solver:
 
         search = Search(shop, _rule_and_reserve(shop, budget), budget, iterations)
         for_policy = replace(budget, seconds=budget.seconds / 2)
-        better_start = partial(self._decode, shop, for_policy) if self.policy else None
+        better_start = partial(self._decode, shop, for_policy) if self._uses_policy(shop) else None
         return search.run(self.seed, self._cores if iterations == math.inf else 1, better_start)
 
     def _cpsat(self, shop: Instance, budget: Budget) -> Schedule:
@@ -148,15 +158,17 @@ def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: An
     Parameters
     ----------
     method
-        "search", "policy", "cpsat", or a rule: "mwkr", "mopnr", "fdd-mwkr", "spt", "fifo", "random".
+        "search", "policy", "cpsat", or one of `jssp.solvers.rules.RULES`.
     policy
         A `Policy` or its file, instead of the shipped one.
     samples
-        How many schedules the policy makes: one greedy pass by default, or all that `time_limit` allows.
+        How many schedules the policy makes. By default one, or all that `time_limit` allows.
     time_limit
         Seconds, without imports and compilation. By default 2 for search and 10 for CP-SAT.
     iterations
         Limits search instead. It then runs on one core, and a seed gives the same schedule.
+    start
+        Whether search starts from the "policy" or the "rule". By default, whichever suits the shop.
     warm_start
         Starts CP-SAT from a search that takes a fifth of the time.
     seed, threads

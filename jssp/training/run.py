@@ -16,10 +16,9 @@ from jssp.budget import stop_on_ctrl_c
 from jssp.errors import InputError, check_choice
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
-from jssp.policy.decoding import one_torch_thread
+from jssp.policy.decoding import one_torch_thread, warm_up
 from jssp.policy.networks import Architecture
 from jssp.policy.policy import Policy, as_policy
-from jssp.problem.generators import generate
 from jssp.training import checkpoint
 from jssp.training.checkpoint import Checkpoint
 from jssp.training.reporting import Reporter
@@ -81,7 +80,7 @@ class Run:
         self._best_gap = math.inf
         self._has_head_start = bool(resumed or start)
         self._validator = Validator(validation_shops(settings), self.threads)
-        Validator([generate(2, 1, seed=0)]).score(self.network)  # compiles, before the clock starts
+        warm_up(self.network)
 
     def __enter__(self) -> "Run":
         with ExitStack() as stack:

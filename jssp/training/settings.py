@@ -26,6 +26,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "gae_lambda": 1.0,
         "ent_coef": 0.02,
     },
+    "structure2vec": {"features": "graph"},
     "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
     "textbook": {
         "learning_rate": 3e-4,
@@ -105,9 +106,9 @@ class Settings:
             )
             raise InputError(f"There is no training setting {name!r}.{guess}")
         given = {name: value for name, value in given.items() if value is not None}
-        values = _DEFAULTS.get(str(given.get("env")), {}) | _DEFAULTS.get(
-            str(given.get("algo")), {}
-        )
+        values: dict[str, Any] = {}
+        for name in ("env", "network", "algo"):
+            values |= _DEFAULTS.get(str(given.get(name)), {})
         if "total_timesteps" not in given:
             values["seconds"] = DEFAULT_SECONDS
         settings = cls(**values | given)

@@ -31,7 +31,7 @@ def write_report(study: optuna.Study, path: PathLike) -> None:
         "<p>Scores are mean gaps to the lower bounds of held-out shops; lower is better. "
         "Grey points are pruned trials, at their best score before they stopped.</p>"
         f"<h2>History</h2>{_history(scored)}<h2>Importances</h2>{_importances(study)}"
-        f"<h2>Slices</h2>{_slices(scored, names)}<h2>Trials</h2>{_table(study.trials, names)}</html>"
+        f"<h2>Slices</h2>{_slices(scored, names)}<h2>Trials</h2>{_table(study.trials, names)}"
     )
     save(path, page.encode())
 

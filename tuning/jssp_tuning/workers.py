@@ -3,18 +3,21 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 
-def repeat(task: Callable[[], None], count: int, workers: int, threads: int) -> Iterator[None]:
+def repeat(
+    task: Callable[[], None], count: int, workers: int, threads: int
+) -> Generator[None, None, None]:
     """Run `task` `count` times, and yield each time that one ends or its process dies."""
     if workers == 1:
         for _ in range(count):
-            yield task()
+            task()
+            yield
         return
     # A pool for each worker, because a death breaks a whole pool.
     running: dict[Future, ProcessPoolExecutor] = {}

@@ -37,7 +37,7 @@ class Search:
     def run(
         self, seed: int, threads: int, better_start: Callable[[], Schedule] | None = None
     ) -> Schedule:
-        """Search until the budget ends. This thread first makes `better_start`; others begin at once."""
+        """Search until the budget ends. One thread first makes `better_start`."""
 
         def work(index: int) -> None:
             try:

@@ -47,10 +47,8 @@ class Elite:
         A blend of two schedules' times keeps every precedence on which they agree.
         """
         first, second = (self.members[index] for index in rng.choice(len(self.members), 2, False))
-        share = rng.uniform(0.3, 0.7)
-        share = (share + _JITTER * rng.uniform(-1, 1, self._shop.n_jobs)).clip(0, 1)[
-            self._shop.job_of
-        ]
+        by_job = rng.uniform(0.3, 0.7) + rng.uniform(-_JITTER, _JITTER, self._shop.n_jobs)
+        share = by_job[self._shop.job_of]
         ranks = [order_of(self._shop, parent.starts).argsort() for parent in (first, second)]
         return np.argsort(share * ranks[0] + (1 - share) * ranks[1], kind="stable")
 

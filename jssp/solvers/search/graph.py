@@ -92,7 +92,7 @@ def retime(graph: Graph, first: int, last: int) -> int:
     for place in range(first, len(graph.order)):
         node = np.uint64(graph.order[np.uint64(place)])
         ends[node] = max(ends[node - ONE], ends[graph.before[node]]) + durations[node]
-    for place in range(last, -1, -1):
+    for place in range(np.int64(last), -1, -1):
         node = np.uint64(graph.order[np.uint64(place)])
         tails[node] = max(tails[node + ONE], tails[graph.after[node]]) + durations[node]
     makespan = 0

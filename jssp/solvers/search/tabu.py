@@ -58,7 +58,7 @@ def new_memory(shop: Instance, graph: Graph, rng: np.random.Generator) -> Memory
     )
     status = np.zeros(1, _STATUS)
     status["random"], status["stride"] = rng.integers(1, 2**63), counts.max() | 1
-    status["tenure"] = _LEAST_TENURE + min(shop.n_jobs // np.count_nonzero(counts), 10)
+    status["tenure"] = _LEAST_TENURE + min(shop.n_jobs // len(graph.machine_borders), 10)
     pairs = min(1 << int(len(seats) * status["stride"][0]).bit_length(), _MOST_PAIRS)
     return Memory(status, graph.order.copy(), np.zeros(pairs, np.int32), seats, graph.order.copy())
 
@@ -215,7 +215,7 @@ def _choose_any_swap(graph: Graph, memory: Memory, path: NDArray) -> bool:
 def _make_move(graph: Graph, memory: Memory) -> None:
     status = memory.status[0]
     moved, passed = np.uint64(status.moved), np.uint64(status.passed)
-    source, target = np.int64(graph.places[moved]), np.int64(graph.places[passed])
+    source, target = graph.places[moved], graph.places[passed]
     side = forwards(graph) if source < target else backwards(graph)
     until = status.iteration + status.tenure + _random_below(status, _TENURE_SPREAD)
     node = moved

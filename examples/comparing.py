@@ -1,0 +1,16 @@
+"""How the job-shop examples judge a policy: on shops that it has not seen, beside a rule."""
+
+import jssp
+
+UNSEEN = [jssp.generate(10, 10, seed=seed) for seed in range(30)]
+
+
+def beside_the_rule(**gaps: float) -> dict[str, float]:
+    gaps["most_work_remaining"] = jssp.evaluate(UNSEEN, "mwkr").mean_gap
+    for name, gap in gaps.items():
+        print(f"{name.replace('_', ' '):<24}{gap:5.1f}% over the lower bound")
+    return gaps
+
+
+def gap_of(policy: jssp.Policy) -> float:
+    return jssp.evaluate(UNSEEN, "policy", policy=policy).mean_gap
