@@ -127,7 +127,7 @@ def train(kind: type[Problem], rounds: int) -> Structure2Vec:
     return best
 
 
-def main(name: str = "cover", rounds: int = 400, instances: int = 30) -> dict[str, float]:
+def main(name: str = "cover", rounds: int = 200, instances: int = 30) -> dict[str, float]:
     """Train, then print mean results on unseen graphs."""
     kind, rng = PROBLEMS[name], np.random.default_rng(1)
     with one_torch_thread():

@@ -5,7 +5,6 @@ from pathlib import Path
 import jssp
 import sb3_jssp
 from jssp.policy.policy import SHIPPED
-from jssp.training.checkpoint import path_beside
 
 RUN = Path("runs/default.safetensors")
 SETTINGS = {
@@ -31,7 +30,7 @@ SETTINGS = {
 
 def main() -> None:
     RUN.parent.mkdir(exist_ok=True)
-    saved = next((path for path in (path_beside(RUN), RUN) if path.exists()), None)
+    saved = next((path for path in (Path(f"{RUN}.checkpoint"), RUN) if path.exists()), None)
     settings = {"resume": saved} if saved else SETTINGS
     if not sb3_jssp.to_policy(sb3_jssp.train(out=RUN, **settings)).recipe["interrupted"]:
         jssp.Policy.load(RUN).save(SHIPPED)  # without the optimiser's state

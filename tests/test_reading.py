@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 
 import jssp
 from jssp import InputError, Instance
@@ -120,6 +121,20 @@ TABLES = {
         [[j, f"Op{s}", m, d] for j, s, m, d in (ROWS[1], ROWS[0], *ROWS[2:])]
     ),
     "total": delimited([*ROWS, ["Total", "", "", 7.75]]),
+    "row numbers": delimited([[n, *row] for n, row in enumerate(ROWS)], header=["#", *HEADER]),
+    "lookalikes": delimited(
+        [[9, 9 - n, 9, 9, 9, j, m, d] for n, (j, _, m, d) in enumerate(ROWS)],
+        header=[
+            "Job Hours",
+            "Operation Hours",
+            "No. Machines",
+            "Release No",
+            "Available Hours",
+            "Order",
+            "Work Center",
+            "Duration",
+        ],
+    ),
     "workbook": workbook(Notes=[["see next"]], Plan=[["Week 3"], [], HEADER, *ROWS]),
 }
 
@@ -135,6 +150,16 @@ def test_a_name_merged_over_its_rows_counts_for_each(read):
     content = workbook(Plan=[HEADER, ROWS[0], [None, *ROWS[1][1:]], *ROWS[2:]])
     shop = read(patched(content, "sheet1", lambda xml: xml.replace(b"</sheetData>", merge)))
     assert shop.jobs == list(NAMED.values())
+
+
+def test_formulas_that_were_never_calculated_are_refused(read):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER)
+        sheet.write_row(1, 0, ["a", 1, "m", "=2*3"])
+    with pytest.raises(InputError, match="formulas"):
+        read(content.getvalue())
 
 
 def test_a_dataframe_reads_like_a_file():
@@ -197,6 +222,22 @@ REFUSED = {
     "error cell": (delimited([*ROWS, ["Gear", 30, "#DIV/0!", 1]]), "line 6.*fill it in"),
     "two arrivals": ("job,arrival,machine,time\na,1,m,1\na,2,n,1\n", "line 3"),
     "two units": ("job,arrival (h),machine,time (min)\na,1,m,1\n", "different units"),
+    "open quote in a note": ('job,machine,time,note\na,m,4,"big\na,n,3,x\n', "line 2"),
+    "listed machines": ("job,machine,time\na,M1,1\nb,M1/M2,1\n", "line 3.*flexible"),
+    "json machines": ('[[{"machine": [1, 2], "duration": 3}]]', "flexible"),
+    "date": ("job,release date,machine,time\na,20270104,m,1\n", "line 2.*date"),
+    "worded steps": ("job,step,machine,time\na,2nd,m,1\na,1st,n,1\n", "line 2.*unclear"),
+    "dotted steps": ("job,step,machine,time\na,1.9,m,1\na,1.10,n,1\n", "unclear"),
+    "filled total": ("job,machine,time\na,m,7\nTotal,all,7\n", "line 3.*total"),
+    "times by machine": (
+        workbook(
+            Routes=[["", "O1", "O2"], ["a", "M2", "M1"]], Times=[["", "M1", "M2"], ["a", 5, 6]]
+        ),
+        "same headings",
+    ),
+    "json lost details": ('{"data": [{"job": 1}], "job_available": [5]}', "job_available"),
+    "json details": ('{"jobs": [[[0, 1]]], "job_available": 5}', "Expected a list"),
+    "far apart": ("[[[0, 1e15], [0, 0.3]]]", "lost"),
     "headings only": (delimited([]), "no rows"),
     "empty": ("", "no shop"),
     "prose": ("Dear planner\nthere is nothing here\n", "known layouts"),

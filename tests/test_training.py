@@ -7,7 +7,6 @@ import torch
 import jssp
 import sb3_jssp
 from jssp import InputError
-from jssp.training.checkpoint import path_beside
 from jssp.training.run import DivergedError
 from jssp.training.validation import Validator
 
@@ -96,8 +95,16 @@ def test_a_crash_leaves_the_earlier_file_and_a_checkpoint(tmp_path, monkeypatch)
     with pytest.raises(ZeroDivisionError):
         train(total_timesteps=4000, out=out, on_validation=lambda *_: 1 / 0)
     assert out.read_text() == "earlier"
-    assert train(resume=path_beside(out), out=out).recipe["steps"] >= 4000
-    assert not path_beside(out).exists()
+    train(total_timesteps=1000, out=out)  # another run must leave that checkpoint alone
+    assert train(resume=f"{out}.checkpoint", out=out).recipe["steps"] >= 4000
+    assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("shops", ["instances", "validation"])
+def test_resuming_needs_the_users_shops_again(tmp_path, shops):
+    train(total_timesteps=200, out=tmp_path / "run", sizes=None, **{shops: [jssp.generate(3, 3)]})
+    with pytest.raises(InputError, match=f"your own {shops}"):
+        train(resume=tmp_path / "run")
 
 
 def test_tensorboard_gets_losses_and_validation(tmp_path):

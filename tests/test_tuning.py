@@ -125,6 +125,12 @@ def test_best_json_feeds_training_and_the_report_stands_alone(cli):
     assert (page.count("<svg"), "<script" in page, 'src="' in page) == (3, False, False)
 
 
+def test_best_json_keeps_the_studys_own_settings_after_resuming(journal, tmp_path):
+    tune(journal, 1, reward="shaped", reruns=0)
+    tune(journal, 0, out=tmp_path / "best.json")
+    assert json.loads((tmp_path / "best.json").read_text())["reward"] == "shaped"
+
+
 def test_the_study_opens_in_optuna_dashboard(journal):
     from wsgiref.util import setup_testing_defaults
 
@@ -175,6 +181,8 @@ def test_a_trial_left_running_by_a_dead_process_is_settled_on_resuming(journal):
         "postgresql://me:hunter2@127.0.0.1:1/studies",
         "postgresql://me@127.0.0.1:1/studies?password=hunter2",
         "postgresql://me:x@y:hunter2@127.0.0.1:1/studies",
+        "postgresql:/me:hunter2@127.0.0.1/studies",
+        "host=127.0.0.1 password=hunter2",
         "nothing://me:hunter2@127.0.0.1/studies",
     ],
 )

@@ -113,6 +113,13 @@ def test_check_names_each_violation(cli, index, row, message):
     assert (result.exit_code, message in result.stdout) == (1, True), result.output
 
 
+@pytest.mark.parametrize("steps", [[1, 2, 1, 2, 3], [10, 20, 10, 20, 30], range(5), "abcde"])
+def test_a_plan_may_number_its_steps_in_its_own_way(tmp_path, steps):
+    rows = [f"{row[0]},{step},{row[4:]}" for row, step in zip(GOOD, steps, strict=True)]
+    (tmp_path / "plan").write_text("\n".join(["job,operation,machine,start,end", *rows]))
+    assert jssp.check(SMALL, tmp_path / "plan") == jssp.Verdict([], 8)
+
+
 def test_a_plan_may_go_by_machines_and_start_between_ticks(tmp_path):
     (tmp_path / "plan").write_text(
         "Job;Machine;Start time\n1;1;6,1\n0;0;0,7\n0;1;4\n1;1;0\n1;0;4\n"

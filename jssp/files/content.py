@@ -1,7 +1,8 @@
 """A file's bytes and text, within the size limit."""
 
+import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -39,6 +40,16 @@ def decode(content: bytes, encoding: str | None) -> str:
             "Save it as one of those, or name its --encoding."
         )
     return str(match)
+
+
+def notify(message: str) -> None:
+    """Tell the user how their file was read. Unless they configure logging, it goes to stderr."""
+    logging.getLogger("jssp").warning(message)
+
+
+def notify_unused(what: str, names: Iterable[str]) -> None:
+    if listed := ", ".join(map(repr, names)):
+        notify(f"{what} left unused: {listed}.")
 
 
 @contextmanager

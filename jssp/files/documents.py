@@ -2,7 +2,7 @@
 
 import io
 import json
-import logging
+import re
 from collections import Counter
 from collections.abc import Callable
 from tokenize import TokenError
@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from jssp.errors import InputError
-from jssp.files.content import errors_in
+from jssp.files.content import errors_in, notify_unused
 from jssp.files.sheets import Sheet, from_records
 from jssp.problem.instance import Instance, check_size
 
 _DETAILS = ("job_names", "machine_names", "job_available", "machine_available")
-_ROW_KEYS = ("data", "operations", "rows")
+_CONTENT_KEYS = ("duration_matrix", "data", "operations", "rows", "jobs")
+_DESCRIPTIONS = ("name", "instance", "metadata", "jobs", "machines")
 
 
 def parse_json(text: str) -> Any:
@@ -43,18 +44,26 @@ def parse_json(text: str) -> Any:
 
 def from_json(document: Any, read_table: Callable[[Sheet], Instance]) -> list[tuple[str, Instance]]:
     """Return each shop with the name that the document gives it, or ""."""
-    if (
-        _all_of(dict, document)
-        and isinstance(document, dict)
-        and not any(map(_is_job, document.values()))
-    ):
-        shops = []
-        for name, each in document.items():
-            with errors_in(f"shop {name!r}"):
-                shops.append((name, _one_shop(each, read_table)))
-        return shops
+    entries = list(document.items() if isinstance(document, dict) else enumerate(document))
+    if not entries or not all(_is_shop(entry) for _, entry in entries):
+        return [(_name_in(document), _one_shop(document, read_table))]
+    shops = []
+    for key, entry in entries:
+        with errors_in(f"shop {key!r}"):
+            shops.append(
+                (key if isinstance(key, str) else _name_in(entry), _one_shop(entry, read_table))
+            )
+    return shops
+
+
+def _name_in(document: Any) -> str:
     name = document.get("name", document.get("instance")) if isinstance(document, dict) else None
-    return [(name if isinstance(name, str) else "", _one_shop(document, read_table))]
+    return name if isinstance(name, str) else ""
+
+
+def _is_shop(item: Any) -> bool:
+    keys = ("jobs", "duration_matrix", "data")
+    return isinstance(item, dict) and any(isinstance(item.get(key), list | dict) for key in keys)
 
 
 def _all_of(kind: type, items: Any) -> bool:
@@ -64,39 +73,36 @@ def _all_of(kind: type, items: Any) -> bool:
     )
 
 
-def _is_job(item: Any) -> bool:
-    return isinstance(item, list) or (
-        isinstance(item, dict)
-        and isinstance(item.get("operations"), list)
-        and "instance" not in item
-    )
-
-
 def _one_shop(document: Any, read_table: Callable[[Sheet], Instance]) -> Instance:
-    fields = document if isinstance(document, dict) else {}
-    if "duration_matrix" in fields:
-        return _from_matrices(fields["duration_matrix"], fields.get("machines_matrix"))
-    rows = next((fields[key] for key in _ROW_KEYS if _all_of(dict, fields.get(key))), document)
-    if isinstance(rows, list) and _all_of(dict, rows) and not any(map(_is_job, rows)):
-        return read_table(from_records(rows))
-    jobs = fields.get("jobs", document)
-    details = {key: fields[key] for key in _DETAILS if key in fields and "jobs" in fields}
-    if not isinstance(jobs, list | dict) or not all(
-        isinstance(value, list | dict) for value in details.values()
-    ):
-        raise InputError("Expected a list of jobs, each a list of [machine, duration] pairs.")
-    if "jobs" in fields and (unused := fields.keys() - {"jobs", "name", *_DETAILS}):
-        logging.getLogger("jssp").warning(
-            "Keys left unused: %s.", ", ".join(map(repr, sorted(unused)))
-        )
+    fields = dict(document) if isinstance(document, dict) else {}
+    key = next((key for key in _CONTENT_KEYS if isinstance(fields.get(key), list | dict)), None)
+    if key is None:  # the document is the jobs, or the rows
+        return _from_jobs(document, {}, read_table)
+    content, details = (
+        fields.pop(key),
+        {name: fields.pop(name) for name in _DETAILS if name in fields},
+    )
+    if key == "duration_matrix":
+        if re.search("[1-9]", str(fields.pop("release_dates_matrix", ""))):
+            raise InputError("release_dates_matrix is not supported; give job_available instead.")
+        content = _pair_up(fields.pop("machines_matrix", None), content)
+    shop = _from_jobs(content, details, read_table)
+    notify_unused("Keys", (name for name in fields if name not in _DESCRIPTIONS))
+    return shop
+
+
+def _from_jobs(
+    jobs: Any, details: dict[str, Any], read_table: Callable[[Sheet], Instance]
+) -> Instance:
     listed = list(jobs.items() if isinstance(jobs, dict) else enumerate(jobs))
     if not any(isinstance(job, dict) or _all_of(dict, job) for _, job in listed):
         return Instance.from_jobs(jobs, **details)
-    if details:
-        raise InputError(
-            f"{next(iter(details))!r} needs jobs that are lists of [machine, duration] pairs."
-        )
-    return read_table(from_records(_as_records(listed)))
+    for name in details:
+        raise InputError(f"{name!r} needs jobs that are lists of [machine, duration] pairs.")
+    are_rows = isinstance(jobs, list) and all(
+        isinstance(row, dict) and "operations" not in row for row in jobs
+    )
+    return read_table(from_records(jobs if are_rows else _as_records(listed)))
 
 
 def _as_records(jobs: list[tuple[Any, Any]]) -> list[dict[str, Any]]:
@@ -120,7 +126,7 @@ def _as_records(jobs: list[tuple[Any, Any]]) -> list[dict[str, Any]]:
     return records
 
 
-def _from_matrices(durations: Any, machines: Any) -> Instance:
+def _pair_up(machines: Any, durations: Any) -> list[list[tuple[Any, Any]]]:
     """job-shop-lib's layout, in which a machine may be a list of alternatives."""
     if not (_all_of(list, durations) and _all_of(list, machines)) or list(
         map(len, durations)
@@ -134,9 +140,7 @@ def _from_matrices(durations: Any, machines: Any) -> Instance:
                     "shop is not supported."
                 )
             route[step] = machine[0] if isinstance(machine, list) else machine
-    return Instance.from_jobs(
-        zip(*job, strict=True) for job in zip(machines, durations, strict=True)
-    )
+    return [list(zip(*job, strict=True)) for job in zip(machines, durations, strict=True)]
 
 
 def from_npy(content: bytes) -> list[Instance]:

@@ -25,12 +25,12 @@ _SYNONYMS = {
     ),
     "duration": (
         "duration dur processing processingtime processtime proctime pt operationtime optime "
-        "machinetime taskduration dauer bearbeitungszeit",
-        "time run runtime cycle cycletime length unitonly setup setuptime zeit",
+        "machinetime operationduration taskduration dauer bearbeitungszeit",
+        "time run runtime cycle cycletime stdtime standardtime unitonly setup setuptime zeit",
     ),
     "job_available": (
         "jobavailable arrival arrivaltime arrivaldate release releasetime releasedate ready "
-        "readytime earlieststart available availablefrom",
+        "readytime earlieststart availablefrom availableat",
     ),
     "machine_available": ("machineavailable machineavailablefrom machineready machinerelease",),
     "start": ("start starttime begin from",),
@@ -47,7 +47,8 @@ _UNITS = {
     }.items()
     for word in words.split()
 }
-_FILLERS = {"id", "no", "nr", "num", "number", "name", "code", "index", "idx", "in", *_UNITS}
+_NAMED_BY_ID = ("job", "machine", "step")  # the other roles are times
+_IDENTIFIERS = ("id", "no", "nr", "num", "number", "name", "code", "index", "idx")
 
 
 def _words(heading: Any) -> list[str]:
@@ -55,14 +56,17 @@ def _words(heading: Any) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
-def _key(heading: Any) -> str:
-    """Reduce "Processing Time (min)", "run_hours_per_unit" or "JOBID" to what it is about."""
+def _key(heading: Any, role: str) -> str:
+    """Reduce "JOBID" to "job", and "Run Time (min)" or "run_hours_per_unit" to what was timed.
+
+    What may be dropped depends on the role: "Machine Hours" is no machine, nor "Release No" a time.
+    """
     words = _words(re.sub(r"[(\[].*", "", str(heading)[:200]))
+    if role in _NAMED_BY_ID:
+        return re.sub(f"({'|'.join(_IDENTIFIERS)})$", "", "".join(words))
     words = words[: words.index("per")] if "per" in words else words
-    key = "".join(word for word in words if word not in _FILLERS)
-    if not key and any(len(word) > 1 and word in _UNITS for word in words):
-        return "unitonly"
-    return re.sub("(id|no|nr|number|name)$", "", key)
+    key = "".join(word for word in words if word != "in" and word not in _UNITS)
+    return "unitonly" if not key and any(len(word) > 2 for word in words) else key
 
 
 def unit_in(heading: Any) -> str | None:
@@ -70,7 +74,7 @@ def unit_in(heading: Any) -> str | None:
 
 
 def is_setup(heading: Any) -> bool:
-    return _key(heading).startswith("setup")
+    return "setup" in "".join(_words(heading))
 
 
 def matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list[list[int]]:
@@ -83,7 +87,9 @@ def matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list
     taken = {
         index for other in chosen for group in matches(header, other, chosen) for index in group
     }
-    keys = {index: _key(heading) for index, heading in enumerate(header) if index not in taken}
+    keys = {
+        index: _key(heading, role) for index, heading in enumerate(header) if index not in taken
+    }
     groups = (
         [index for index, key in keys.items() if key in words.split()] for words in _SYNONYMS[role]
     )

@@ -12,9 +12,11 @@ import numpy as np
 from jssp.errors import InputError
 from jssp.files import documents, sheets
 from jssp.files.content import decode, errors_in, read_bytes
+from jssp.files.labels import clean
 from jssp.files.reading import JSON, WORKBOOK, as_instance
 from jssp.files.saving import PathLike
-from jssp.files.table import Table, clean, find_header
+from jssp.files.steps import step_numbers
+from jssp.files.table import Table, find_header
 from jssp.files.writing import FORMAT_VERSION, defused
 from jssp.problem.feasibility import find_violations
 from jssp.problem.instance import Instance, Label
@@ -43,6 +45,7 @@ class _Entry(NamedTuple):
     machine: str | None
     start: float
     end: float | None
+    duration: float | None
 
 
 def check(
@@ -92,19 +95,25 @@ def _read_sheet(content: bytes, encoding: str | None) -> sheets.Sheet:
 def _read_entries(sheet: sheets.Sheet, decimal: str | None) -> list[_Entry]:
     table = Table(sheet, _REQUIRED, {}, decimal, remedy="Give one column the heading {role!r}.")
     jobs, starts = table.texts(table.require("job")), table.numbers(table.require("start"))
-    step, end = table.find("step"), table.find("end")
+    step = table.find("step", suits=lambda column: step_numbers(table, column) is not None)
     machine = table.require("machine") if step is None else table.find("machine")
     nothing: list[Any] = [None] * len(jobs)
-    steps = nothing if step is None else table.numbers(step)
-    if step is not None and min(steps) == 1:  # others count from 1
-        steps = [number - 1 for number in steps]
-    machines = nothing if machine is None else table.texts(machine)
-    ends = nothing if end is None else table.numbers(end)
-    entries = list(
-        map(_Entry, map(table.place, range(len(jobs))), jobs, steps, machines, starts, ends)
+    columns: tuple[Any, ...] = (
+        nothing if step is None else step_numbers(table, step),
+        nothing if machine is None else table.texts(machine),
+        starts,
+        *(
+            nothing if column is None else table.numbers(column)
+            for column in map(table.find, ("end", "duration"))
+        ),
     )
+    entries = [
+        _Entry(table.place(row), *cells)
+        for row, cells in enumerate(zip(jobs, *columns, strict=True))
+    ]
+    table.report_unused()
     for entry in entries:
-        if not abs(entry.start) + abs(entry.end or 0) < 1e50:
+        if not abs(entry.start) + abs(entry.end or 0) + abs(entry.duration or 0) < 1e50:
             raise InputError(f"{entry.place}: a time is not a finite number.")
     return entries
 
@@ -131,6 +140,23 @@ def _spellings(names: Any) -> dict[str, int]:
     return {form(name): number for form in forms for number, name in enumerate(listed)}
 
 
+def _with_positions(shop: Instance, entries: list[_Entry]) -> list[_Entry]:
+    """Turn steps that count from 1, or go 10, 20, into positions. One stray step stays wrong."""
+    jobs, lengths = _spellings(shop.job_names), np.diff(shop.offsets).tolist()
+    known = [entry for entry in entries if entry.job in jobs and entry.step is not None]
+    base = int(min((entry.step or 0 for entry in known), default=0) == 1)
+    numbers: dict[str, set[Any]] = defaultdict(set)
+    for entry in known:
+        numbers[entry.job].add(entry.step)
+    strays = sum(step - base >= lengths[jobs[job]] for job in numbers for step in numbers[job])
+    positions = {
+        (job, step): rank if strays > 1 and len(steps) == lengths[jobs[job]] else step - base
+        for job, steps in numbers.items()
+        for rank, step in enumerate(sorted(steps))
+    }
+    return [entry._replace(step=positions.get((entry.job, entry.step))) for entry in entries]
+
+
 def _enter(
     shop: Instance, entries: list[_Entry], starts: np.ndarray, present: np.ndarray
 ) -> Iterator[str]:
@@ -146,11 +172,13 @@ def _enter(
         entries = sorted(entries, key=lambda entry: (entry.start, entry.end or 0))
         for operation in reversed(range(shop.n_operations)):
             visits[shop.job_of[operation], routes[operation]].append(shop.step_of[operation])
+    else:
+        entries = _with_positions(shop, entries)
 
     def ticks(time: float) -> int:
         return round(Fraction(time) / shop.tick)
 
-    for place, label, step, machine_label, start, end in entries:
+    for place, label, step, machine_label, start, end, duration in entries:
         job, machine = jobs.get(label), machines.get(machine_label or "")
         if job is None:
             yield f"{place}: the shop has no job {label!r}"
@@ -171,8 +199,7 @@ def _enter(
                 f"{subject} needs machine {shop.machine_names[routes[operation]]!r}, not "
                 f"{machine_label!r}"
             )
-        if end is not None and ticks(end) - ticks(start) != durations[operation]:
-            yield (
-                f"{subject} runs from {start} to {end}, but its duration is "
-                f"{shop.to_time(durations[operation])}"
-            )
+        lengths = None if end is None else ticks(end) - ticks(start), duration and ticks(duration)
+        for length in {each for each in lengths if each is not None} - {durations[operation]}:
+            needed = shop.to_time(durations[operation])
+            yield f"{subject} lasts {float(length * shop.tick):.15g}, but its duration is {needed}"

@@ -14,6 +14,7 @@ from jssp.files.content import STDIN, decode, errors_in, read_bytes
 from jssp.files.routings import REQUIRED
 from jssp.files.saving import PathLike
 from jssp.files.table import Columns, find_header, parse_columns
+from jssp.files.two_sheets import from_two_sheets
 from jssp.problem.instance import Instance
 from jssp.problem.public import TAILLARD_NAMES, public_name, taillard
 
@@ -97,12 +98,13 @@ def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Nam
 
 def _from_workbook(content: bytes, chosen: Mapping[str, str], decimal: str | None) -> Named:
     book = sheets.from_workbook(content)
+    book = [sheet for sheet in book if len(sheet.rows) > 1] or book  # skips empty templates
     headers = [find_header(sheet, REQUIRED, chosen) for sheet in book]
     tables = [
         sheet for sheet, header in zip(book, headers, strict=True) if header.roles == len(REQUIRED)
     ]
     if book and not tables:
-        if shop := routings.from_two_sheets(book, decimal):
+        if shop := from_two_sheets(book, decimal):
             return [("", shop)]
         tables = [book[headers.index(max(headers))]]  # its error will list the columns
     found = []
@@ -120,6 +122,8 @@ def as_instance(source: Instance | PathLike, **options: Any) -> Instance:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Expected an Instance or a path; found {source!r:.60}.")
     if source in TAILLARD_NAMES and not Path(source).is_file():
+        if options.get("name") not in (None, source):
+            raise InputError(f"{source} is one shop, not a collection; drop --instance.")
         return taillard(str(source))
     return read(source, **options)
 

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ def _split(text: str, separator: str, peek: int | None = None) -> Sheet:
     lines: Iterable[str] = io.StringIO(text, newline="")
     if separator == " ":
         lines = (line.strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows, numbers = [], [1]
     try:
         for row in islice(reader, peek):
@@ -74,7 +74,7 @@ def from_workbook(content: bytes) -> list[Sheet]:
     from python_calamine import CalamineError, load_workbook
 
     try:
-        _check_workbook_size(content)
+        _check_workbook(content)
         book = load_workbook(io.BytesIO(content))
         grids = {
             name: _unmerged(book.get_sheet_by_name(name, load_merged_cells=True))
@@ -105,16 +105,20 @@ def _unmerged(sheet: Any) -> list[list[Any]]:
     return rows
 
 
-def _check_workbook_size(content: bytes) -> None:
+def _check_workbook(content: bytes) -> None:
     """The reader fills in the whole rectangle up to the farthest cell, so measure that first."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError("It is an archive but not an xlsx workbook; save it as xlsx or CSV.")
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
             raise InputError(f"It unpacks to more than the limit of {_MAX_UNPACKED // 2**20} MB.")
-        cells = 0
+        cells, never_calculated = 0, b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
         for member in archive.infolist():
             xml = archive.read(member)
+            if never_calculated and b"</f><v>0</v>" in xml:
+                raise InputError(
+                    "Its formulas have no values yet. Open it in a spreadsheet and save it."
+                )
             if xml.count(b"<row ") > MAX_ROWS:
                 raise _too_many_rows()
             if places := _CELL_PLACE.findall(xml) if b"sheetData" in xml else []:
@@ -140,7 +144,7 @@ def from_records(records: Any) -> Sheet:
         )
     elif hasattr(records, "to_dicts"):  # Polars
         return from_records(records.to_dicts())
-    elif isinstance(records, Mapping) and len({len(column) for column in records.values()}) == 1:
+    elif isinstance(records, Mapping) and _are_columns(records.values()):
         header, rows = list(records), list(zip(*records.values(), strict=True))
     elif isinstance(records, Sequence) and all(isinstance(record, Mapping) for record in records):
         header = list({key: None for record in records for key in record})
@@ -153,6 +157,11 @@ def from_records(records: Any) -> Sheet:
         raise _too_many_rows()
     cells = [[_as_cell(value) for value in row] for row in rows]
     return Sheet([header, *cells], range(len(rows) + 1), "record", decimal=".")
+
+
+def _are_columns(columns: Iterable[Any]) -> bool:
+    lengths = {len(column) if isinstance(column, Sized) else -1 for column in columns}
+    return len(lengths) == 1 and -1 not in lengths
 
 
 def _as_cell(value: Any) -> Any:

@@ -1,13 +1,13 @@
 """A sheet as a header and rows, whose columns are found by their role."""
 
-import logging
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jssp.errors import InputError, check_choice
 from jssp.files import headings
+from jssp.files.content import notify, notify_unused
+from jssp.files.labels import as_labels, clean
 from jssp.files.numbers import is_number, read_numbers
 from jssp.files.sheets import HEADER_WITHIN, Header, Sheet
 from jssp.problem.instance import Label
@@ -15,9 +15,7 @@ from jssp.problem.instance import Label
 Columns = Mapping[str, str] | str | None
 _WIDEST = 1000
 _DECORATION = re.compile(r"[\s\-=_:*|`]*")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]|NULL|NaN", re.IGNORECASE)
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\xad"))
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def parse_columns(columns: Columns) -> dict[str, str]:
@@ -35,19 +33,13 @@ def find_header(sheet: Sheet, roles: Sequence[str], chosen: Mapping[str, str]) -
     best = Header()
     for index, row in enumerate(sheet.rows[:HEADER_WITHIN]):
         words = sum(bool(clean(cell)) and not is_number(cell) for cell in row[:_WIDEST])
-        if 2 <= words <= len(row) <= _WIDEST and clean(row[0]).partition(" ")[0] != "#":
+        if 2 <= words <= len(row) <= _WIDEST and not clean(row[0]).startswith("# "):
             named = sum(bool(headings.matches(row, role, chosen)) for role in roles)
             if (named, words) > best[:2]:
                 best = Header(named, words, index)
             if named == len(roles):
                 break
     return best
-
-
-def clean(cell: Any) -> str:
-    """A cell as text, without the differences that nobody can see."""
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
 
 
 class Table:
@@ -72,6 +64,7 @@ class Table:
             if heading.strip() and not headings.matches(self.header, role, chosen):
                 raise self._ask(f"There is no column {heading!r}", role)
         self._used: set[int] = set()
+        self._texts: dict[int, list[str]] = {}
         below = range(self._top + 1, len(sheet.rows))
         self._indices = [index for index in below if self._is_data(index, header)]
         if not self._indices:
@@ -118,16 +111,17 @@ class Table:
         return column
 
     def texts(self, column: int) -> list[str]:
-        cells = self.cells(column)
-        cleaned = {cell: clean(cell) for cell in set(cells)}
-        return [cleaned[cell] for cell in cells]
+        if column not in self._texts:
+            cells = self.cells(column)
+            cleaned = {cell: clean(cell) for cell in set(cells)}
+            self._texts[column] = [cleaned[cell] for cell in cells]
+        return self._texts[column]
 
     def labels(self, column: int) -> list[Label]:
-        """Names, or ints if all are written as ints."""
         return as_labels(self.texts(column), self.header[column], self.place)
 
-    def numbers(self, column: int, blank: Any = "", cells: list[Any] | None = None) -> list[float]:
-        values = self.cells(column) if cells is None else cells
+    def numbers(self, column: int, blank: Any = "") -> list[float]:
+        values = self.cells(column)
         if blank != "":
             values = [value if clean(value) else blank for value in values]
 
@@ -137,13 +131,10 @@ class Table:
         return read_numbers(values, what, self._decimal, self._sheet.decimal)
 
     def report_unused(self) -> None:
-        unused = [
-            name for column, name in enumerate(self.header) if name and column not in self._used
-        ]
-        if unused:
-            logging.getLogger("jssp").warning(
-                "Columns left unused: %s.", ", ".join(map(repr, unused))
-            )
+        columns = enumerate(self.header)
+        notify_unused(
+            "Columns", (name for index, name in columns if name and index not in self._used)
+        )
 
     def _ask(self, problem: str, role: str) -> InputError:
         return InputError(
@@ -161,8 +152,8 @@ class Table:
             return False
         if filled[0].partition(" ")[0] == "#" and not any(map(is_number, filled)):
             return False
-        if _TOTAL.fullmatch(filled[0]) and len(filled) < width and all(map(is_number, filled[1:])):
-            logging.getLogger("jssp").warning("Skipped the total in %s.", self._sheet.place(index))
+        if TOTAL.fullmatch(filled[0]) and len(filled) < width and all(map(is_number, filled[1:])):
+            notify(f"Skipped the total in {self._sheet.place(index)}.")
             return False
         if any(texts[width:]):
             raise InputError(
@@ -170,21 +161,3 @@ class Table:
                 "Is there a separator, such as a decimal comma, inside an unquoted value?"
             )
         return True
-
-
-def as_labels(texts: Sequence[str], what: str, place: Callable[[int], str]) -> list[Label]:
-    spellings: dict[str, str] = {}
-    for text in dict.fromkeys(texts):
-        if not text or _NO_VALUE.fullmatch(text):
-            raise InputError(
-                f"{place(texts.index(text))}: {what!r} is {text or 'blank'}; fill it in."
-            )
-        gist = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
-        if (first := spellings.setdefault(gist, text)) != text:
-            raise InputError(
-                f"{place(texts.index(text))}: {text!r} is nearly the same as {first!r} "
-                f"({place(texts.index(first))}). Spell them alike, or tell them apart."
-            )
-    if all(re.fullmatch(r"(0|[1-9][0-9]{0,14})(\.0)?", text) for text in spellings.values()):
-        return [int(text.removesuffix(".0")) for text in texts]
-    return list(texts)

@@ -74,6 +74,7 @@ class Instance:
             details["job_names"] = list(jobs)
             jobs = jobs.values()
         lengths, machines, durations = _flatten(jobs)
+        machine_names = None if machine_names is None else _listed(machine_names, "machine_names")
         if any(isinstance(machine, str) for machine in machines):
             machines, machine_names = number_labels(machines, machine_names)
         return cls.from_arrays(lengths, machines, durations, machine_names=machine_names, **details)
@@ -269,10 +270,18 @@ def _flatten(jobs: Any) -> tuple[list[int], list[Any], list[Any]]:
     return lengths, machines, durations
 
 
+def _listed(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"Expected a list for {what}; found {values!r:.40}.")
+    return list(values)
+
+
 def _labels(kind: str, names: Sequence[Label] | None, count: int) -> Sequence[Label]:
     if names is None:
         return range(count)
-    labels = tuple(int(name) if isinstance(name, Integral) else str(name) for name in names)
+    labels = tuple(
+        int(name) if isinstance(name, Integral) else str(name) for name in _listed(names, "names")
+    )
     if len(labels) != count:
         raise InputError(f"There are {count} {kind}s but {len(labels)} {kind} names.")
     # Compared as text, because that is how a written schedule shows them.
@@ -285,9 +294,14 @@ def _labels(kind: str, names: Sequence[Label] | None, count: int) -> Sequence[La
 def _machine_numbers(machines: NDArray, limit: int, owner: Callable[[int], str]) -> NDArray:
     if machines.dtype.kind not in "iu" or machines.min() < 0 or machines.max() >= limit:
         for index, machine in enumerate(machines.tolist()):
-            if not (isinstance(machine, Real) and 0 <= float(machine) < limit and machine % 1 == 0):
+            if not (
+                isinstance(machine, Real)
+                and machine < limit
+                and not machine < 0
+                and machine % 1 == 0
+            ):
                 raise InputError(
-                    f"The machine of {owner(index)} is {machine!r}; "
+                    f"The machine of {owner(index)} is {machine!r:.40}; "
                     f"give a name, or a whole number from 0 to {limit - 1:,}."
                 )
     return machines.astype(np.int64)
@@ -300,7 +314,9 @@ def _times(values: Any, count: int, what: str, owner: Callable[[int], str]) -> N
         return InputError(f"The {what} of {owner(index)} is {value!r:.40}; {remedy}.")
 
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "iuf":
-        values = values.ravel().tolist() if isinstance(values, np.ndarray) else list(values)
+        values = (
+            np.ravel(values).tolist() if isinstance(values, np.ndarray) else _listed(values, what)
+        )
         if not set(map(type, values)) <= {int, float}:
             for index, value in enumerate(values):
                 if isinstance(value, bool) or not isinstance(value, Real | Decimal):
@@ -328,6 +344,7 @@ def _availability(times: Availability, kind: str, names: Sequence[Label]) -> NDA
     if times is None:
         return np.zeros(len(names), np.int64)
     if isinstance(times, Mapping):
-        number_labels(list(times), names)
-        times = [times.get(name, 0) for name in names]
+        by_text = {str(name): time for name, time in times.items()}  # JSON's keys are all text
+        number_labels(list(by_text), list(map(str, names)))
+        times = [by_text.get(str(name), 0) for name in names]
     return _times(times, len(names), "availability", lambda index: f"{kind} {names[index]!r}")

@@ -1,6 +1,7 @@
 """A run's state as extra tensors in its policy file: the latest weights and Adam's moments."""
 
 import hashlib
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,9 +33,10 @@ def pack(network: Network, optimizer: torch.optim.Optimizer) -> dict[str, Tensor
     return tensors
 
 
-def path_beside(out: PathLike) -> Path:
-    """Where a run keeps its state until it ends, so that a crash leaves `out` as it was."""
-    return Path(f"{Path(out)}.checkpoint")
+def free_path_beside(out: PathLike) -> Path:
+    """Where a run keeps its state until it ends: not in `out`, nor over another run's state."""
+    paths = (Path(f"{Path(out)}.checkpoint{number or ''}") for number in itertools.count())
+    return next(path for path in paths if not path.exists())
 
 
 def digest(instances: Sequence[Instance] | None) -> str | None:
@@ -69,8 +71,9 @@ class Checkpoint:
     def continued(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The saved settings under the given ones. A given budget adds to what is spent."""
         settings = self._settings | dict(given)
-        if self.best.recipe.get("instances") and "instances" not in given:
-            raise InputError(f"{self._path} trained on your own instances; give them again.")
+        for shops in ("instances", "validation"):
+            if self.best.recipe.get(shops) and shops not in given:
+                raise InputError(f"{self._path} had your own {shops}; give those shops again.")
         if "instances" in given:
             settings |= {"sizes": None, "kinds": None, "curriculum": False}
         if given.keys() & {"seconds", "total_timesteps"}:

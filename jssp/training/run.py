@@ -59,6 +59,10 @@ class Run:
         check_choice(f"With the {backend} backend, algo", settings.algo, ALGOS[backend])
         if settings.out is not None:
             check_writable(settings.out)
+        own = settings.out is not None and str(settings.resume).startswith(
+            f"{settings.out}.checkpoint"
+        )
+        self._checkpoint = Path(str(settings.resume)) if own else None
         self.threads = settings.threads or count_cores()
         self.steps: int = resumed.steps if resumed else 0
         self.seconds: float = resumed.seconds if resumed else 0.0
@@ -104,7 +108,8 @@ class Run:
                 self._validate()
             if self.settings.out is not None:
                 self._save(Path(self.settings.out))
-                checkpoint.path_beside(self.settings.out).unlink(missing_ok=True)
+                if self._checkpoint is not None:
+                    self._checkpoint.unlink(missing_ok=True)
             self.network.load_state_dict(self._best.network.state_dict())
 
     @property
@@ -139,7 +144,8 @@ class Run:
             self._validations_due = self._validations_passed()
             self._validate()
         if self.settings.out is not None and self.seconds - self._saved_at > _CHECKPOINT_SECONDS:
-            self._save(checkpoint.path_beside(self.settings.out))
+            self._checkpoint = self._checkpoint or checkpoint.free_path_beside(self.settings.out)
+            self._save(self._checkpoint)
         self._set_learning_rate()
         self._reporter.update(self.progress, self.steps, self.seconds, self._best_gap, metrics)
 
@@ -155,6 +161,7 @@ class Run:
             "interrupted": self.interrupted,
             "history": self.history,
             "instances": checkpoint.digest(self.settings.instances),
+            "validation": checkpoint.digest(self.settings.validation),
             "settings": self.settings.recipe(),
         }
         return json.loads(json.dumps(recipe, default=lambda value: np.asarray(value).tolist()))

@@ -26,6 +26,8 @@ _POSTGRES = re.compile(r"^postgres(ql)?(\+psycopg2?)?://")
 def open_storage(location: str) -> BaseStorage:
     """Open a journal file, or a database by its URL."""
     if "://" not in location:
+        if re.search(r":.*@|password\s*=", location):  # as a file's name, it would show a password
+            raise InputError("Write the storage URL as postgresql://USER:PASSWORD@HOST/DATABASE.")
         return _open_journal(Path(location))
     options: dict[str, Any] = {"pool_pre_ping": True}
     if _POSTGRES.match(location):

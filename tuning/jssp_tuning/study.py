@@ -72,8 +72,7 @@ def tune(
         finally:
             settle_dead_trials(opened)
         if out is not None:
-            given = {name: value for name, value in options.items() if name in TUNABLE}
-            best = given | _best_trial(opened).params
+            best = opened.user_attrs["given"] | _best_trial(opened).params
             save(out, json.dumps(best, indent=2).encode() + b"\n")
         if report is not None:
             write_report(opened, report)
@@ -107,6 +106,8 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
     )
     if not study.trials and "setup" not in study.user_attrs:
         study.set_user_attr("format_version", FORMAT_VERSION)
+        given = {key: objective.describe()[key] for key in options if key in TUNABLE}
+        study.set_user_attr("given", given)
         study.set_user_attr("setup", objective.describe())
     if study.user_attrs.get("format_version") != FORMAT_VERSION:
         raise InputError(

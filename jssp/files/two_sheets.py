@@ -1,0 +1,72 @@
+"""A workbook with a sheet of machines and a sheet of durations, each with a row for a job."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jssp.errors import InputError
+from jssp.files.labels import as_labels, clean, number_machines
+from jssp.files.numbers import is_number, read_numbers
+from jssp.files.sheets import Sheet
+from jssp.files.steps import NUMBERED
+from jssp.problem.instance import Instance, Label
+
+
+class _Matrix(NamedTuple):
+    steps: list[str]  # the headings
+    jobs: list[Label]
+    lengths: list[int]
+    cells: list[Any]
+    places: list[str]  # of the cells
+
+
+def from_two_sheets(book: Sequence[Sheet], decimal: str | None) -> Instance | None:
+    """Return the shop, or None if no two sheets are named for machines and for durations."""
+    of_times = [sheet for sheet in book if re.search("time|duration", sheet.name.lower())]
+    others = (sheet for sheet in book if sheet not in of_times)
+    of_routes = [sheet for sheet in others if re.search("machine|rout", sheet.name.lower())]
+    if len(of_times) != 1 or len(of_routes) != 1:
+        return None
+    routes, times = _read_matrix(of_routes[0]), _read_matrix(of_times[0])
+    if routes[:3] != times[:3]:
+        raise InputError(
+            f"Sheets {of_routes[0].name!r} and {of_times[0].name!r} must have the same headings "
+            "and the same jobs in the same order, with a duration in the place of each machine."
+        )
+    labels = as_labels(list(map(clean, routes.cells)), "machine", routes.places.__getitem__)
+    machines, names = number_machines(labels, routes.places.__getitem__)
+
+    def what(cell: Any) -> str:
+        return f"{times.places[times.cells.index(cell)]}: a duration"
+
+    durations = read_numbers(times.cells, what, decimal)
+    return Instance.from_arrays(
+        routes.lengths, machines, durations, job_names=routes.jobs, machine_names=names
+    )
+
+
+def _read_matrix(sheet: Sheet) -> _Matrix:
+    def where(index: int) -> str:
+        return f"sheet {sheet.name!r}, {sheet.place(index)}"
+
+    filled = [[column for column, cell in enumerate(row) if clean(cell)] for row in sheet.rows]
+    top = max(range(len(filled)), key=lambda index: filled[index][-1:])  # the first of the widest
+    below = [index for index in range(top + 1, len(filled)) if filled[index]]
+    left = min((columns[0] for columns in filled[top:] if columns), default=0)
+    steps = [clean(cell) for cell in sheet.rows[top][left + 1 :] if clean(cell)]
+    numbers = [int(part[2]) for part in map(NUMBERED.fullmatch, steps) if part]
+    # Without headings, the first job would be taken for them and lost.
+    if not below or is_number(sheet.rows[top][left]) or numbers != sorted(numbers):
+        raise InputError(
+            f"{where(top)}: expected a heading for each step, in order, "
+            "then a row for each job that starts with its name."
+        )
+    rows = {index: sheet.rows[index][left + 1 : filled[index][-1] + 1] for index in below}
+    names = [clean(sheet.rows[index][left]) for index in below]
+    return _Matrix(
+        steps,
+        as_labels(names, "job", lambda row: where(below[row])),
+        [len(row) for row in rows.values()],
+        [cell for row in rows.values() for cell in row],
+        [where(index) for index, row in rows.items() for _ in row],
+    )
