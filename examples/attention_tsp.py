@@ -96,7 +96,7 @@ def train(n_cities: int, updates: int) -> AttentionModel:
     return baseline
 
 
-def main(updates: int = 2000, n_cities: int = 20, instances: int = 200) -> dict[str, float]:
+def main(updates: int = 4500, n_cities: int = 20, instances: int = 200) -> dict[str, float]:
     cities = np.random.default_rng(1).random((instances, n_cities, 2))
     with one_torch_thread():
         began, model = process_time(), train(n_cities, updates)

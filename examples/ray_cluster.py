@@ -1,6 +1,6 @@
 """Distribute rollouts with RLlib. `docs/rllib.md` shows how to start a cluster and submit this.
 
-Usage: python examples/ray_cluster.py [ADDRESS]. Without an address, Ray stays on this machine.
+Usage: python examples/ray_cluster.py [ADDRESS [STEPS]]. With no address, Ray is private.
 """
 
 import sys
@@ -18,4 +18,4 @@ def main(address: str | None = None, steps: int = 1_000_000, workers: int = 2) -
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])  # type: ignore[arg-type]
+    main(*sys.argv[1:2], *map(int, sys.argv[2:3]))  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import jssp
 from csv_to_gantt import WORKSHOP
-from jssp.problem.instance import Label
+from jssp.problem.inputs import Label
 from pictures import output
 
 

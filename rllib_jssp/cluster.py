@@ -89,7 +89,7 @@ def _join(address: str) -> None:
     except (grpc.FutureTimeoutError, ConnectionError):
         raise InputError(f"No Ray cluster answers at {address}. {remedy}") from None
     try:
-        packages = [import_module(name) for name in _PACKAGES]
+        packages = [import_module(name).__path__[0] for name in _PACKAGES]
         ray.init(address, runtime_env={"py_modules": packages}, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None

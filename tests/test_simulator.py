@@ -86,6 +86,22 @@ def test_the_look_ahead_agrees_with_playing_its_rules_in_the_plain_model(seed):
     assert squashed / (1 - np.abs(squashed)) / 4 == pytest.approx(means - means.mean(), abs=1e-3)
 
 
+@pytest.mark.parametrize("release_step", [1, 3000])
+def test_hundreds_of_arrivals_are_dispatched_as_in_the_plain_model(release_step):
+    rng = np.random.default_rng(0)
+    releases = rng.integers(0, 9000, 400) // release_step * release_step
+    jobs = [[(0, int(time)), (int(time) % 2, 7)] for time in rng.integers(0, 40, 400)]
+    shop = jssp.Instance.from_jobs(jobs, job_available=releases)
+    model, simulator = Model(shop), started(shop)
+    while model.unfinished():
+        key = lambda job: (model.start(job), model.work(model.routes[job][:1]))  # noqa: E731
+        model.dispatch(min(model.waiting(), key=key))
+    assert jssp.solve(shop, "spt").schedule.starts.tolist() == model.starts
+    while not simulator.done[0]:
+        simulator.step([1])
+    assert simulator.schedule(0).makespan >= Model(shop).bound
+
+
 def test_a_long_queue_offers_the_jobs_with_most_work_after():
     simulator = started(jssp.Instance.from_jobs([[(0, 5), (1, job + 1)] for job in range(200)]))
     assert simulator.state.candidates[0].tolist() == list(range(199, 199 - SLOTS, -1))

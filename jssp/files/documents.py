@@ -13,7 +13,8 @@ import numpy as np
 from jssp.errors import InputError
 from jssp.files.content import errors_in, notify_unused
 from jssp.files.sheets import Sheet, from_records
-from jssp.problem.instance import Instance, check_size
+from jssp.problem.inputs import check_size
+from jssp.problem.instance import Instance
 
 _DETAILS = ("job_names", "machine_names", "job_available", "machine_available")
 _CONTENT_KEYS = ("duration_matrix", "data", "operations", "rows", "jobs")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jssp.errors import InputError
-from jssp.problem.instance import Label, number_labels
+from jssp.problem.inputs import Label, number_labels
 
 Place = Callable[[int], str]  # says where the n-th cell is
 _NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]|NULL|NaN", re.IGNORECASE)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.problem.instance import MAX_MACHINES, MAX_OPERATIONS, Instance
+from jssp.problem.inputs import MAX_MACHINES, MAX_OPERATIONS
+from jssp.problem.instance import Instance
 
 KNOWN = (
     "The known layouts are: `jobs machines`, then a row of `machine duration` pairs for each job, "

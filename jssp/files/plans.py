@@ -19,7 +19,8 @@ from jssp.files.steps import step_numbers
 from jssp.files.table import Table, find_header
 from jssp.files.writing import FORMAT_VERSION, defused
 from jssp.problem.feasibility import find_violations
-from jssp.problem.instance import Instance, Label
+from jssp.problem.inputs import Label
+from jssp.problem.instance import Instance
 from jssp.problem.ticks import MAX_TICKS
 
 _REQUIRED = ("job", "start")

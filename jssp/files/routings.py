@@ -12,7 +12,8 @@ from jssp.files.labels import number_machines
 from jssp.files.sheets import Sheet
 from jssp.files.steps import route_order
 from jssp.files.table import TOTAL, Table
-from jssp.problem.instance import Instance, Label, number_labels
+from jssp.problem.inputs import Label, number_labels
+from jssp.problem.instance import Instance
 
 REQUIRED = ("job", "machine", "duration")
 _DATES = 19_700_101, 21_991_231

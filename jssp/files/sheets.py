@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.problem.instance import MAX_OPERATIONS
+from jssp.problem.inputs import MAX_OPERATIONS
 
 HEADER_WITHIN = 100  # rows from the top
 MAX_ROWS = MAX_OPERATIONS + 50_000

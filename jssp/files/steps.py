@@ -12,7 +12,7 @@ from jssp.files import headings
 from jssp.files.labels import clean, natural_key
 from jssp.files.numbers import is_number
 from jssp.files.table import Table
-from jssp.problem.instance import Label, number_labels
+from jssp.problem.inputs import Label, number_labels
 
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
 _BY_ROWS = "go by row order with --columns step="

@@ -10,7 +10,7 @@ from jssp.files.content import notify, notify_unused
 from jssp.files.labels import as_labels, clean
 from jssp.files.numbers import is_number, read_numbers
 from jssp.files.sheets import HEADER_WITHIN, Header, Sheet
-from jssp.problem.instance import Label
+from jssp.problem.inputs import Label
 
 Columns = Mapping[str, str] | str | None
 _WIDEST = 1000

@@ -9,7 +9,8 @@ from jssp.files.labels import as_labels, clean, number_machines
 from jssp.files.numbers import is_number, read_numbers
 from jssp.files.sheets import Sheet
 from jssp.files.steps import NUMBERED
-from jssp.problem.instance import Instance, Label
+from jssp.problem.inputs import Label
+from jssp.problem.instance import Instance
 
 
 class _Matrix(NamedTuple):

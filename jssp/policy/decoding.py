@@ -80,6 +80,9 @@ def decode(
     greedy.finish_by_priority(0)
     best, made = greedy.schedule(0), 1
 
+    if samples == 1 or not budget.left:
+        return best
+
     seconds_a_pass, generator = budget.elapsed, torch.Generator().manual_seed(seed)
     committed, kept = _replayer(network, shop), 0
     while made < samples and budget.left and best.ends.max() > budget.bound:

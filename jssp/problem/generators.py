@@ -8,7 +8,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from jssp.errors import InputError, check_choice, check_whole
-from jssp.problem.instance import Instance, check_size
+from jssp.problem.inputs import check_size
+from jssp.problem.instance import Instance
 
 Size = tuple[int, int]  # jobs, machines
 Arrays = tuple[NDArray, NDArray, NDArray]  # job lengths, machines, durations

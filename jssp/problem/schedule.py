@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from jssp.errors import InputError
 from jssp.problem.feasibility import find_violations
-from jssp.problem.instance import Instance, Label
+from jssp.problem.inputs import Label
+from jssp.problem.instance import Instance
 from jssp.problem.ticks import from_ticks
 
 

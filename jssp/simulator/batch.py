@@ -14,7 +14,7 @@ from jssp.simulator import loading, stepping
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
 from jssp.simulator.rewards import Reward, make_reward
-from jssp.simulator.state import allocate
+from jssp.simulator.state import CROWD, allocate
 
 MAX_BATCH_OPERATIONS = 50_000_000  # about 2.6 GB
 _WORTH_A_THREAD = (
@@ -50,7 +50,13 @@ class Simulator:
         self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
         priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
         arrays = shop.offsets, shop.machines, shop.durations, shop.job_release, shop.machine_release
-        loading.load(self.state, self._rows[row], *arrays, priorities, float(arrival_weight))
+        last_to_first = np.arange(shop.n_jobs)
+        if shop.n_jobs > CROWD:  # among equal releases, in the order that joins a queue quickest
+            last_to_first = np.lexsort((-priorities[shop.offsets[:-1]], -shop.job_release))
+        # The textbook agent may pick any job, and the look-ahead needs all of an uncrowded shop.
+        most_early = shop.n_jobs if self.formulation.is_textbook else CROWD
+        order = priorities, float(arrival_weight), last_to_first, most_early
+        loading.load(self.state, self._rows[row], *arrays, *order)
         self.instances[row] = shop
 
     def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:

@@ -34,6 +34,8 @@ def dispatch(shop: Shop, job_index: int) -> int:
     machine.work_done += operation.duration
 
     _leave_queue(shop, operation.machine, job_index)
+    if machine.first_pending >= 0:
+        admit_arrivals(shop, machine)
     job.next += 1
     if job.next < job.end:
         join_queue(shop, job_index)
@@ -87,6 +89,24 @@ def first_in_line(shop: Shop) -> int:
 @view
 def queue_of(shop: Shop, machine: Any) -> np.ndarray:
     return shop.queues[machine.queue_start : machine.queue_start + machine.queue_length]
+
+
+@helper
+def admit_arrivals(shop: Shop, machine: Any) -> None:
+    """Queue the jobs that are released soon. All at once would make every look at a queue long."""
+    jobs = shop.jobs
+    while machine.first_pending >= 0:
+        if machine.n_early and jobs[machine.first_early].release <= machine.free:
+            machine.first_early = jobs[machine.first_early].next_arrival
+            machine.n_early -= 1
+            continue
+        pending = jobs[machine.first_pending]
+        is_later = pending.release > jobs[machine.first_early].release
+        if is_later and machine.n_early >= shop.totals.most_early:
+            return
+        join_queue(shop, machine.first_pending)
+        machine.first_pending = pending.next_arrival
+        machine.n_early += 1
 
 
 @helper

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, kernel
-from jssp.simulator.dispatching import find_candidates, join_queue, play_match
+from jssp.simulator.dispatching import admit_arrivals, find_candidates, play_match
 from jssp.simulator.state import NEVER, Shop, shop_in
 
 _FEED_DISCOUNT = 0.75  # a step
@@ -21,7 +21,10 @@ def load(
     machine_release: NDArray,
     priorities: NDArray,
     arrival_weight: float,
+    last_to_first: NDArray,
+    most_early: int,
 ) -> None:
+    """`last_to_first` lists the jobs by release; that matters if there are over `most_early`."""
     shop = shop_in(batch, row)
     totals = shop.totals
     totals.n_jobs = totals.jobs_left = len(job_release)
@@ -29,18 +32,20 @@ def load(
     totals.n_operations = totals.operations_left = len(machines)
     totals.makespan = totals.job_bound = totals.machine_bound = 0
     totals.total_work = totals.longest = totals.longest_route = 0
-    totals.arrival_weight = arrival_weight
+    totals.arrival_weight, totals.most_early = arrival_weight, most_early
 
     for index, release in enumerate(machine_release):
         machine = shop.machines[index]
         machine.free, machine.earliest_start = release, NEVER
         machine.work_left = machine.work_done = machine.queued_work = machine.queue_length = 0
         machine.stage, machine.shortest_tail = 0, np.inf
+        machine.first_pending, machine.n_early = -1, 0
 
     for index, release in enumerate(job_release):
         job = shop.jobs[index]
         job.first = job.next = offsets[index]
-        job.end, job.ready, job.work_left = offsets[index + 1], release, 0
+        job.ready = job.release = release
+        job.end, job.work_left = offsets[index + 1], 0
         for number in range(job.first, job.end):
             operation, machine = shop.operations[number], shop.machines[machines[number]]
             operation.machine, operation.duration = machines[number], durations[number]
@@ -58,8 +63,12 @@ def load(
     totals.unit = totals.n_operations / max(totals.total_work, 1)
     _open_queues(shop)
     _describe_operations(shop)
-    for index in range(totals.n_jobs - 1, -1, -1):
-        join_queue(shop, index)
+    for index in last_to_first:
+        machine = shop.machines[machines[offsets[index]]]
+        shop.jobs[index].next_arrival = machine.first_pending
+        machine.first_pending = machine.first_early = index
+    for machine in shop.machines[: totals.n_machines]:
+        admit_arrivals(shop, machine)
     find_candidates(shop)
 
 

@@ -20,7 +20,8 @@ def _record(ticks: str = "", counts: str = "", ratios: str = "", precise: str = 
 TOTALS = _record(
     # The bounds are the largest of "available + work left" over the jobs and over the machines.
     ticks="now makespan job_bound machine_bound work_left total_work longest",
-    counts="n_jobs n_machines n_operations jobs_left operations_left longest_route n_candidates",
+    counts="n_jobs n_machines n_operations jobs_left operations_left longest_route n_candidates "
+    "most_early",
     # `unit` turns ticks into mean durations. Priority falls by `arrival_weight` a tick of arrival.
     precise="unit arrival_weight",
 )
@@ -32,10 +33,17 @@ OPERATION = _record(
     # busy machines. `lateness`: how much of it is for machines that jobs tend to visit late.
     ratios="length tail root_of_tail feed lateness",
 )
-JOB = _record(ticks="ready work_left", precise="priority", counts="first next end")
+JOB = _record(
+    ticks="release ready work_left",
+    precise="priority",
+    # Operations by number, then the next job to be released onto the same first machine.
+    counts="first next end next_arrival",
+)
 MACHINE = _record(
     ticks="free work_left work_done queued_work earliest_start",
-    counts="queue_start queue_length",
+    # Along `next_arrival`: `n_early` jobs from `first_early` on are queued before their release,
+    # and those from `first_pending` on are not queued yet. -1 ends the chain.
+    counts="queue_start queue_length first_early n_early first_pending",
     # `stage`: the mean position of its operations in their jobs, from -0.5 to 0.5.
     ratios="stage shortest_tail",
 )

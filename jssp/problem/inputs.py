@@ -1,0 +1,139 @@
+"""Check what a shop is built from, and name the first thing that is wrong."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.errors import InputError
+
+Label = int | str
+Availability = Sequence[float] | Mapping[Any, float] | NDArray | None
+
+MAX_OPERATIONS = 1_000_000
+MAX_MACHINES = 1_000_000
+_TIME_RANGE = (1e-30, 1e30)
+
+
+def check_size(n_operations: int) -> None:
+    if n_operations == 0:
+        raise InputError("The shop is empty: it needs a job with at least one operation.")
+    if n_operations > MAX_OPERATIONS:
+        raise InputError(
+            f"The shop has {n_operations:,} operations; the limit is {MAX_OPERATIONS:,}."
+        )
+
+
+def number_labels(
+    labels: Sequence[Label], names: Sequence[Label] | None = None
+) -> tuple[list[int], Sequence[Label]]:
+    """Return each label's position in `names` (by default, in order of first use), and those."""
+    names = list(dict.fromkeys(labels)) if names is None else names
+    numbers = {name: number for number, name in enumerate(names)}
+    try:
+        return [numbers[label] for label in labels], names
+    except KeyError as error:
+        raise InputError(f"{error} is not among the names {list(names[:10])}.") from None
+
+
+def flatten(jobs: Any) -> tuple[list[int], list[Any], list[Any]]:
+    lengths: list[int] = []
+    machines: list[Any] = []
+    durations: list[Any] = []
+    found = jobs
+    try:
+        for job in jobs:
+            before, found = len(machines), job
+            for found in job:
+                machine, duration = found
+                if isinstance(found, str | Mapping) or not isinstance(machine, int | str | Real):
+                    raise TypeError
+                machines.append(machine)
+                durations.append(duration)
+            lengths.append(len(machines) - before)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Job {len(lengths)} must be a list of (machine, duration) pairs; found {found!r:.60}."
+        ) from None
+    return lengths, machines, durations
+
+
+def listed(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"Expected a list for {what}; found {values!r:.40}.")
+    return list(values)
+
+
+def checked_labels(kind: str, names: Sequence[Label] | None, count: int) -> Sequence[Label]:
+    if names is None:
+        return range(count)
+    labels = tuple(
+        int(name) if isinstance(name, Integral) else str(name) for name in listed(names, "names")
+    )
+    if len(labels) != count:
+        raise InputError(f"There are {count} {kind}s but {len(labels)} {kind} names.")
+    # Compared as text, because that is how a written schedule shows them.
+    name, uses = Counter(map(str, labels)).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"Two {kind}s are called {name!r}; give each its own name.")
+    return labels
+
+
+def checked_machines(machines: NDArray, limit: int, owner: Callable[[int], str]) -> NDArray:
+    if machines.dtype.kind not in "iu" or machines.min() < 0 or machines.max() >= limit:
+        for index, machine in enumerate(machines.tolist()):
+            if not isinstance(machine, int | float) or not 0 <= machine < limit or machine % 1:
+                raise InputError(
+                    f"The machine of {owner(index)} is {machine!r:.40}; "
+                    f"give a name, or a whole number from 0 to {limit - 1:,}."
+                )
+    return machines.astype(np.int64)
+
+
+def checked_times(values: Any, count: int, what: str, owner: Callable[[int], str]) -> NDArray:
+    """Return `count` non-negative, finite times as int64 or float64, or name the first bad one."""
+
+    def refuse(index: int, value: object, remedy: str) -> InputError:
+        return InputError(f"The {what} of {owner(index)} is {value!r:.40}; {remedy}.")
+
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iuf":
+        values = (
+            np.ravel(values).tolist() if isinstance(values, np.ndarray) else listed(values, what)
+        )
+        if not set(map(type, values)) <= {int, float}:
+            for index, value in enumerate(values):
+                if isinstance(value, bool) or not isinstance(value, Real | Decimal):
+                    raise refuse(index, value, "give a number")
+    times = np.ravel(values)
+    if times.size != count:
+        raise InputError(f"Expected {count} values of {what}; found {times.size}.")
+    if times.dtype.kind == "f" and times.itemsize < 8:
+        times = times.astype(str)  # float32's 0.1 means 0.1, not 0.10000000149
+    if times.dtype.kind == "O":
+        times = np.array(
+            [min(time, 2 * _TIME_RANGE[1]) if time == time else np.nan for time in times]
+        )
+    times = times.astype(np.int64 if times.dtype.kind == "i" else np.float64)
+    valid = (times == 0) | ((times >= _TIME_RANGE[0]) & (times <= _TIME_RANGE[1]))
+    if not valid.all():
+        index = int(valid.argmin())
+        in_range = 0 < times[index] < np.inf
+        remedy = "use a unit nearer its size" if in_range else "give a finite number of 0 or more"
+        raise refuse(index, times[index].item(), remedy)
+    return times
+
+
+def checked_availability(times: Availability, kind: str, names: Sequence[Label]) -> NDArray:
+    if times is None:
+        return np.zeros(len(names), np.int64)
+    if isinstance(times, Mapping):
+        by_text = {str(name): time for name, time in times.items()}  # JSON keys are text
+        number_labels(list(by_text), list(map(str, names)))
+        times = [by_text.get(str(name), 0) for name in names]
+    return checked_times(
+        times, len(names), "availability", lambda index: f"{kind} {names[index]!r}"
+    )
