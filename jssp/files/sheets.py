@@ -16,7 +16,8 @@ HEADER_WITHIN = 100  # rows from the top
 MAX_ROWS = MAX_OPERATIONS + 50_000
 _SEPARATORS = ",;\t| "
 _MAX_CELLS, _MAX_UNPACKED = 20_000_000, 400 * 2**20
-_CELL_PLACE = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
+_CELL_COLUMN = re.compile(rb""" r=["']([A-Za-z]+)[0-9]""")
+_CELL_ROW = re.compile(rb""" r=["'][A-Za-z]*([0-9]+)""")
 
 
 class Sheet(NamedTuple):
@@ -121,9 +122,9 @@ def _check_workbook(content: bytes) -> None:
                 )
             if xml.count(b"<row ") > MAX_ROWS:
                 raise _too_many_rows()
-            if places := _CELL_PLACE.findall(xml) if b"sheetData" in xml else []:
-                columns, rows = map(set, zip(*places, strict=True))
-                cells += max(map(int, rows)) * max(map(_column_number, columns))
+            if b"sheetData" in xml:
+                rows = max(map(int, set(_CELL_ROW.findall(xml))), default=0)
+                cells += rows * max(map(_column_number, set(_CELL_COLUMN.findall(xml))), default=0)
     if cells > _MAX_CELLS:
         raise InputError(
             f"Its sheets span {cells:,} cells; the limit is {_MAX_CELLS:,}. Delete any "

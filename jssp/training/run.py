@@ -59,10 +59,8 @@ class Run:
         check_choice(f"With the {backend} backend, algo", settings.algo, ALGOS[backend])
         if settings.out is not None:
             check_writable(settings.out)
-        own = settings.out is not None and str(settings.resume).startswith(
-            f"{settings.out}.checkpoint"
-        )
-        self._checkpoint = Path(str(settings.resume)) if own else None
+        resumes_in_place = str(settings.resume).startswith(f"{settings.out}.checkpoint")
+        self._checkpoint = Path(given["resume"]) if resumes_in_place else None
         self.threads = settings.threads or count_cores()
         self.steps: int = resumed.steps if resumed else 0
         self.seconds: float = resumed.seconds if resumed else 0.0
@@ -88,8 +86,8 @@ class Run:
 
     def __enter__(self) -> "Run":
         with ExitStack() as stack:
-            self._reporter = stack.enter_context(Reporter(self.settings))
             self._ctrl_c = stack.enter_context(stop_on_ctrl_c())
+            self._reporter = stack.enter_context(Reporter(self.settings))
             stack.enter_context(one_torch_thread())
             self._started = perf_counter() - self.seconds
             self._saved_at = self.seconds

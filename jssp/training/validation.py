@@ -13,7 +13,8 @@ from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
 
 _SHOPS = 192
-_STEPS_A_SHOP = 1000  # a smaller step budget gets fewer shops, so that validation stays a fraction
+# A small budget gets fewer shops, so that validation stays a fraction of it.
+_STEPS_A_SHOP, _SECONDS_A_SHOP = 1000, 0.3
 _OPERATIONS = 200_000
 # Training seeds are one word long, so no run draws from this stream.
 VALIDATION_SEED = (2**40, 1)
@@ -27,7 +28,8 @@ def validation_shops(settings: Settings) -> Sequence[Instance]:
         replace(settings, curriculum=False).source(),
         np.random.default_rng(VALIDATION_SEED),
     )
-    count = int(np.clip((settings.total_timesteps or np.inf) / _STEPS_A_SHOP, 16, _SHOPS))
+    steps, seconds = settings.total_timesteps or np.inf, settings.seconds or np.inf
+    count = int(np.clip(min(steps / _STEPS_A_SHOP, seconds / _SECONDS_A_SHOP), 16, _SHOPS))
     shops: list[Instance] = []
     operations = 0
     for index in rng.permutation(len(source.instances) or count)[:count]:
