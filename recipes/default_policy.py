@@ -8,7 +8,7 @@ from jssp.policy.policy import SHIPPED
 
 RUN = Path("runs/default.safetensors")
 SETTINGS = {
-    "total_timesteps": 12_000_000,
+    "total_timesteps": 5_000_000,  # validation was no better after 12 million
     "features": "rollout",
     "network": "pooling",
     # Listed twice is drawn twice as often. The last two are too crowded for the look-ahead.
@@ -22,7 +22,7 @@ SETTINGS = {
     "batch_size": 2048,
     "n_epochs": 3,
     "clip_range": 0.2,
-    "ent_coef": 0.01,  # sampling needs a policy that has kept some doubt
+    "ent_coef": 0.01,
     "shaping_lambda": 0.0,
     "n_validations": 8,
 }

@@ -17,7 +17,8 @@ from jssp.simulator.state import NEVER
 from jssp.simulator.stepping import STAY
 
 _ROUNDS = 16
-_COMMITTED = 0.8  # of the decisions, by the last round: the final ones change little
+_TEMPERATURE = 3.0  # a trained policy is too sure of itself to vary enough
+_COMMITTED = 0.65  # of the decisions, by the last round: the final ones change little
 _WIDEST = 256
 _ROUND_OPERATIONS = 4_000_000  # bounds a round's memory
 
@@ -112,7 +113,9 @@ def _play(
     with torch.inference_mode(), one_torch_thread():
         while not (done := simulator.done).all() and budget.left:
             logits, _ = network.read(torch.from_numpy(observations).to(device))
-            chosen = logits.argmax(1) if generator is None else sample_actions(logits, generator)
+            chosen = logits.argmax(1)
+            if generator is not None:
+                chosen = sample_actions(logits / _TEMPERATURE, generator)
             actions = chosen.cpu().numpy()
             observations, _ = simulator.step(actions)
             taken.append(np.where(done, STAY, actions))

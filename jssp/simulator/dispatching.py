@@ -11,6 +11,8 @@ import numpy as np
 from jssp.kernels import helper, inline, view
 from jssp.simulator.state import CROWD, NEVER, SLOTS, Shop
 
+_URGENT = 0.2  # of the time until the lower bound
+
 
 @helper
 def dispatch(shop: Shop, job_index: int) -> int:
@@ -49,8 +51,9 @@ def find_candidates(shop: Shop) -> int:
     """List the jobs that compete for the machine that can start first, and return their number.
 
     They are those that could start before any of them could finish. A long queue is read, in
-    order of priority, only until it has given a full set of jobs that can start at once. In a
-    crowded shop there is always other work, so no machine waits for a job.
+    order of priority, only until it has given a full set of jobs that can start at once. A
+    crowded shop has no look-ahead to show what waiting costs. So there no machine waits for a job,
+    and a job that needs much of the time left waits for no other.
     """
     machine = shop.machines[shop.ranking[1]]
     queue = queue_of(shop, machine)
@@ -63,15 +66,17 @@ def find_candidates(shop: Shop) -> int:
         if startable == SLOTS:
             break
     cutoff = max(first_finish, now + 1)  # a zero-length operation finishes as it starts
-    if shop.totals.jobs_left > CROWD:
+    totals, count, room = shop.totals, 0, SLOTS
+    if totals.jobs_left > CROWD:
         cutoff = now + 1
-    count = 0
+        time_left = max(totals.job_bound, totals.machine_bound) - now
+        room = 1 if shop.jobs[first_in_line(shop)].work_left > _URGENT * time_left else SLOTS
     for place in range(len(queue) - 1, -1, -1):
         shop.candidates[count] = queue[place]
         count += shop.jobs[queue[place]].ready < cutoff
-        if count == SLOTS:
+        if count == room:
             break
-    shop.totals.n_candidates = count
+    totals.n_candidates = count
     return count
 
 
