@@ -13,7 +13,7 @@ from jssp.problem.feasibility import find_violations
 from jssp.solvers.search import tabu
 from jssp.solvers.search.elite import Elite, Solution, order_of
 from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
-from jssp.solvers.solving import METHODS
+from jssp.solvers.solving import METHODS, STARTS
 from tests.shops import SMALL, optimum, shops
 
 LIMITS = {"search": {"iterations": 3000}, "cpsat": {"threads": 1}}
@@ -72,6 +72,15 @@ def test_search_comes_near_the_best_known_and_repeats_for_a_seed():
     assert first.schedule == again.schedule != other.schedule
     assert 1231 <= first.makespan < 1231 * 1.03
     assert not first.optimal
+
+
+@pytest.mark.parametrize(("kind", "start"), [("two-stage", "policy"), ("uniform", "rule")])
+def test_search_starts_from_the_policy_where_jobs_flow_through_stages(kind, start):
+    shop = jssp.generate(30, 10, kind, seed=0)
+    chosen = jssp.solve(shop, iterations=1).schedule
+    assert [
+        name for name in STARTS if jssp.solve(shop, iterations=1, start=name).schedule == chosen
+    ] == [start]
 
 
 def test_search_stops_at_the_bound_whatever_its_limit():

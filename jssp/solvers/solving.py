@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from jssp.budget import Budget, stop_on_ctrl_c
 from jssp.errors import InputError, check_choice, check_number, check_whole, require_extra
 from jssp.files.reading import as_instance
@@ -26,6 +28,8 @@ _USED_BY = {
     "start": ("search",),
     "warm_start": ("cpsat",),
 }
+_LEAST_FOR_POLICY = 300  # operations
+_STAGED = 0.15  # two stages give 0.25, and random routes about 0.05
 _WARM_START_SHARE = 0.2  # of CP-SAT's time limit
 _WARM_UP = Instance.from_jobs([[(0, 1)]])
 
@@ -92,7 +96,9 @@ class Solver:
     def _uses_policy(self, shop: Instance) -> bool:
         if self.method != "search":
             return self.method == "policy"
-        return self.start == "policy" or bool(self.policy)
+        if self.start is None:
+            return bool(self.policy) or _gains_from_the_policy(shop)
+        return self.start == "policy"
 
     def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
         if self.method == "search":
@@ -140,6 +146,16 @@ class Solver:
         from jssp.kernels import count_cores
 
         return self.threads or count_cores()
+
+
+def _gains_from_the_policy(shop: Instance) -> bool:
+    """Where jobs flow through stages, search is slow to mend a rule's order of jobs.
+
+    Elsewhere it makes up the policy's lead in less time than the policy takes.
+    """
+    position = (shop.step_of + 0.5) / np.diff(shop.offsets)[shop.job_of] - 0.5
+    staging = np.abs(np.bincount(shop.machines, position)).sum() / shop.n_operations
+    return shop.n_operations >= _LEAST_FOR_POLICY and staging > _STAGED
 
 
 def _rule_and_reserve(shop: Instance, budget: Budget) -> Schedule:
