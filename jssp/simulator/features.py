@@ -62,8 +62,8 @@ class FeatureSet(NamedTuple):
 _CHEAP = tuple(Cheap.__members__)
 _WITH_LOOKAHEAD = _CHEAP + lookahead.NAMES
 N_SQUASHED = len(_WITH_LOOKAHEAD)  # any columns after these are the graph's
-_SHORT = Lookahead(16, np.array([2, 4, 8, 14], np.float32), full_size=300)
-_LONG = Lookahead(64, np.array([2, 5, 12, 40], np.float32), full_size=600)
+_SHORT = Lookahead(16, np.array([2, 4, 8, 14], np.float32), full_size=300, least_share=0.1)
+_LONG = Lookahead(64, np.array([2, 5, 12, 40], np.float32), full_size=600, least_share=0.25)
 
 FEATURE_SETS = {
     "cheap": FeatureSet(_CHEAP),

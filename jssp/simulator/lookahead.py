@@ -58,6 +58,7 @@ class Lookahead(NamedTuple):
     rollouts: int  # for a decision, shared among its candidates; a multiple of 16
     horizons: NDArray  # in mean durations
     full_size: int  # jobs x busy machines; in a larger shop the horizons shrink, to cap the work
+    least_share: float  # of the horizons; in a wide shop, less would see too little
 
 
 @helper
@@ -74,8 +75,9 @@ def look_ahead(shop: Shop, plan: Lookahead, features: NDArray) -> None:
     outcomes = scratch(_N_RULES, (_N_RULES, LANES))  # (rule, candidate)
     horizons = scratch(1, (N_HORIZONS,))
     size = totals.jobs_left * min(totals.n_machines, totals.jobs_left)
+    share = min(max(plan.full_size / size, plan.least_share), 1)
     for horizon in range(N_HORIZONS):
-        horizons[horizon] = plan.horizons[horizon] * min(1, plan.full_size / size)
+        horizons[horizon] = plan.horizons[horizon] * share
 
     for first in range(0, count * n_rules, LANES):
         for lane in range(LANES):
