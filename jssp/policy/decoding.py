@@ -1,12 +1,14 @@
 """Turn a policy into schedules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from jssp.budget import Budget
 from jssp.policy.networks import Network, sample_actions
@@ -17,7 +19,8 @@ from jssp.simulator.state import NEVER
 from jssp.simulator.stepping import STAY
 
 _ROUNDS = 16
-_TEMPERATURE = 3.0  # a trained policy is too sure of itself to vary enough
+# Sampling should stray from the greedy choice about equally often in a short schedule and a long.
+_DECISIONS_AT_HEAT_ONE, _COLDEST, _HOTTEST = 300, 0.8, 3.0
 _COMMITTED = 0.65  # of the decisions, by the last round: the final ones change little
 _WIDEST = 256
 _ROUND_OPERATIONS = 4_000_000  # bounds a round's memory
@@ -95,7 +98,8 @@ def decode(
         width = min(max(affordable / _ROUNDS, 2), _WIDEST, _ROUND_OPERATIONS / shop.n_operations)
         rollouts = Simulator(int(min(width, samples - made)), network.formulation, threads=threads)
         rollouts.copy_from(committed)
-        taken = _play(network, rollouts, budget, generator)
+        heat = np.clip(_DECISIONS_AT_HEAT_ONE / (len(actions) - kept), _COLDEST, _HOTTEST)
+        taken = _play(network, rollouts, budget, partial(_sample, heat, generator))
         made += len(rollouts.done)
         row = int(np.where(rollouts.done, rollouts.makespans, NEVER).argmin())
         if rollouts.done[row] and rollouts.makespans[row] <= best.ends.max():
@@ -104,19 +108,27 @@ def decode(
     return best
 
 
+def _sample(heat: float, generator: torch.Generator, logits: Tensor) -> Tensor:
+    return sample_actions(logits / heat, generator)
+
+
+def _likeliest(logits: Tensor) -> Tensor:
+    return logits.argmax(1)
+
+
 def _play(
-    network: Network, simulator: Simulator, budget: Budget, generator: torch.Generator | None = None
+    network: Network,
+    simulator: Simulator,
+    budget: Budget,
+    choose: Callable[[Tensor], Tensor] = _likeliest,
 ) -> NDArray[np.int64]:
-    """Play every row to its end, sampling if there is a generator. Return (step, row) actions."""
+    """Play every row to its end, and return the actions by (step, row)."""
     observations, device = simulator.observe(), network.critic.weight.device
     taken = []
     with torch.inference_mode(), one_torch_thread():
         while not (done := simulator.done).all() and budget.left:
             logits, _ = network.read(torch.from_numpy(observations).to(device))
-            chosen = logits.argmax(1)
-            if generator is not None:
-                chosen = sample_actions(logits / _TEMPERATURE, generator)
-            actions = chosen.cpu().numpy()
+            actions = choose(logits).cpu().numpy()
             observations, _ = simulator.step(actions)
             taken.append(np.where(done, STAY, actions))
     return np.array(taken, np.int64).reshape(-1, len(observations))
