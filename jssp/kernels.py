@@ -62,7 +62,8 @@ def count_cores() -> int:
 @cache
 def _pool() -> ThreadPoolExecutor:
     # Not `parallel=True`: once OpenMP has run, a forked child aborts, and users do fork.
-    return ThreadPoolExecutor(count_cores(), thread_name_prefix="jssp")
+    # Threads start on demand. With no real limit, one caller never waits for another's work.
+    return ThreadPoolExecutor(1024, thread_name_prefix="jssp")
 
 
 if hasattr(os, "register_at_fork"):

@@ -40,7 +40,7 @@ problem_options = options(
     click.option("--sizes", callback=_sizes, metavar="JxM,...", help="Sizes of the random shops."),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),
     click.option("--env", type=click.Choice(["default", "textbook"])),
-    click.option("--features", metavar="NAME", help="cheap, lookahead or rollout."),
+    click.option("--features", metavar="NAME", help="cheap, lookahead, graph or rollout."),
     click.option("--network", metavar="NAME", help="pooling, attention or structure2vec."),
     click.option("--max-jobs", type=int, help="The textbook state's padding. [default: 20]"),
     click.option("--max-machines", type=int, help="Likewise. [default: 20]"),

@@ -83,7 +83,6 @@ def decode(
     actions = _play(network, greedy, budget)[:, 0]
     greedy.finish_by_priority(0)
     best, made = greedy.schedule(0), 1
-
     if samples == 1 or not budget.left:
         return best
 

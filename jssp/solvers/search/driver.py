@@ -29,7 +29,7 @@ class Search:
     ) -> None:
         self._shop, self._budget, self._iterations = shop, budget, iterations
         self._best = Solution(int(start.ends.max()), start.starts)
-        self._starts = [order_of(shop, start.starts)]
+        self._start = order_of(shop, start.starts)
         self._elite, self._lock = Elite(shop), threading.Lock()
         self._iterations_done = self._descents = 0
         self._room = 2
@@ -53,7 +53,7 @@ class Search:
 
     def _adopt(self, start: Schedule) -> None:
         with self._lock:
-            self._starts.append(order_of(self._shop, start.starts))
+            self._start = order_of(self._shop, start.starts)
             self._offer(Solution(int(start.ends.max()), start.starts))
 
     def _offer(self, solution: Solution) -> None:
@@ -107,4 +107,4 @@ class Search:
     def _next_order(self, rng: np.random.Generator) -> NDArray:
         if len(self._elite.members) >= self._room:
             return self._elite.relink(rng)
-        return self._starts[-1]
+        return self._start
