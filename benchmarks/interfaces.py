@@ -1,4 +1,4 @@
-"""Whole commands, each reader and each output, at 10,000 and 100,000 operations. About a minute."""
+"""Whole commands, readers, outputs and trainers, on small and large inputs. About 3 minutes."""
 
 import json
 import subprocess
@@ -13,6 +13,9 @@ import numpy as np
 import pandas as pd
 
 import jssp
+import reference_jssp
+import rllib_jssp
+import sb3_jssp
 from benchmarks.report import JSSP, report, run_parts
 
 
@@ -98,5 +101,24 @@ def files() -> None:
             )
 
 
+def trainers() -> None:
+    """Steps a second in 4 s, on shops of 36 to 10,000 operations. Run it through `.ci/isolated`."""
+    shops = {
+        "6x6": {"sizes": [(6, 6)]},
+        "100x20": {"sizes": [(100, 20)]},
+        "100x100": {"sizes": [(100, 100)]},
+        "1,000 own shops": {
+            "instances": [jssp.generate(15, 15, seed=seed) for seed in range(1000)]
+        },
+        "textbook": {"env": "textbook"},
+    }
+    quick = {"seconds": 4, "validation": [jssp.generate(3, 3, seed=0)], "progress": False}
+    with rllib_jssp.connect():
+        for trainer in (sb3_jssp, reference_jssp, rllib_jssp):
+            for name, settings in shops.items():
+                recipe = trainer.train(**quick, **settings).recipe
+                report(f"{trainer.__name__}, {name}, steps/s", recipe["steps"] / recipe["seconds"])
+
+
 if __name__ == "__main__":
-    run_parts(commands, files)
+    run_parts(commands, files, trainers)

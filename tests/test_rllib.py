@@ -162,8 +162,9 @@ class TestInTheCallersRay:
         (result,) = tune.Tuner(rllib_jssp.JobShopPPO, param_space=config, run_config=stop).fit()
         assert result.metrics["num_env_steps_sampled_lifetime"] == 256
 
-    def test_a_remote_learner_trains(self):
-        algorithm = rllib_jssp.train(total_timesteps=500, workers=0, learners=1, **TINY)
+    def test_a_remote_learner_trains_on_a_workers_play_of_the_users_shops(self):
+        settings = TINY | {"sizes": None, "instances": [jssp.generate(4, 4, seed=0)]}
+        algorithm = rllib_jssp.train(total_timesteps=500, workers=1, learners=1, **settings)
         assert algorithm.recipe["steps"] == 512
 
     @pytest.mark.parametrize(

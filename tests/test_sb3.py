@@ -43,6 +43,20 @@ def test_stock_policies_train_with_no_wrapper(env_id, extractor):
     assert not torch.equal(before, first_layer)
 
 
+@pytest.mark.parametrize("network", ["attention", "structure2vec"])
+def test_the_other_networks_serve_as_extractors(network):
+    options = {
+        "features_extractor_class": sb3_jssp.JobShopExtractor,
+        "features_extractor_kwargs": {"network": network},
+    }
+    env = gymnasium.make(DEFAULT, sizes=[(6, 4)], features="graph")
+    model = MaskablePPO("MlpPolicy", env, policy_kwargs=options, **QUICK).learn(32)
+    assert all(
+        weights.grad.any()
+        for weights in model.policy.features_extractor.network.encoder.parameters()
+    )
+
+
 def test_an_unmasked_algorithm_runs():
     assert len(A2C("MlpPolicy", make_env(), seed=0).learn(100).ep_info_buffer) > 0
 

@@ -44,6 +44,20 @@ def test_the_same_seed_and_steps_give_the_same_weights(backend, algo):
     assert not same_weights(first, other)
 
 
+@pytest.mark.parametrize("network", ["attention", "structure2vec"])
+@pytest.mark.parametrize(
+    "backend", ["sb3", "reference", pytest.param("rllib", marks=pytest.mark.ray)]
+)
+def test_each_network_trains_in_each_backend_and_its_file_solves(backend, network, tmp_path):
+    here = {"workers": 0} if backend == "rllib" else {}
+    policy = train(backend, network=network, total_timesteps=500, out=tmp_path / "p", **here)
+    assert policy.network.architecture.network == network
+    assert (
+        jssp.solve("ta01", "policy", policy=tmp_path / "p").schedule
+        == jssp.solve("ta01", "policy", policy=policy).schedule
+    )
+
+
 def test_the_policy_that_validated_best_is_kept():
     shops = [jssp.generate(6, 6, seed=seed) for seed in range(12)]
     policy = train(total_timesteps=4000, validation=shops, learning_rate=0.3, anneal=False)
