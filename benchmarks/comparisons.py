@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 import jssp
 import reference_jssp
 import sb3_jssp
-from benchmarks.report import report
+from benchmarks.report import report, run_parts
 from jssp.policy.decoding import play_greedily
 from jssp.problem.generators import ShopSource
 from jssp.problem.public import TAILLARD_NAMES
@@ -110,5 +110,4 @@ def compare_variants() -> None:
 
 
 if __name__ == "__main__":
-    check_the_library()
-    compare_variants()
+    run_parts(check_the_library, compare_variants)

@@ -22,10 +22,12 @@ def rate(recipe: dict[str, Any]) -> float:
     return recipe["steps"] / recipe["seconds"]
 
 
-def stock_runner_rate() -> float:
+def stock_runner_rate(mode: str) -> float:
     """The same env, network and batch sizes; only the runner differs."""
     config = rllib_jssp.JobShopPPOConfig().environment(env_config={"threads": 1})
-    algorithm = config.env_runners(env_runner_cls=SingleAgentEnvRunner).build_algo()
+    algorithm = config.env_runners(
+        env_runner_cls=SingleAgentEnvRunner, gym_env_vectorize_mode=mode
+    ).build_algo()
     algorithm.train()
     before, began = algorithm.steps_sampled, perf_counter()
     while perf_counter() - began < 10:
@@ -69,7 +71,12 @@ def quality_and_speed() -> None:
     sb3 = rate(sb3_jssp.train(seconds=20, n_validations=1, progress=False).recipe)
     report("Speed over our SB3 path's", rates["ppo"] / sb3, at_least=0.7)
     with rllib_jssp.connect():
-        report("Speed over the stock runner's", rates["ppo"] / stock_runner_rate(), at_least=3)
+        for mode, label in (
+            ("sync", "as RLlib sets it up"),
+            ("vector_entry_point", "on our vector env"),
+        ):
+            ratio = rates["ppo"] / stock_runner_rate(mode)
+            report(f"Speed over the stock runner's, {label}", ratio, at_least=3)
         scaling()
 
 

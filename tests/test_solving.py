@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import jssp
 from jssp.problem.feasibility import find_violations
 from jssp.solvers.search import tabu
+from jssp.solvers.search.descent import Descender
 from jssp.solvers.search.elite import Elite, Solution, order_of
 from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
 from jssp.solvers.solving import METHODS, STARTS
@@ -56,6 +57,18 @@ def test_every_move_keeps_a_feasible_schedule_with_the_right_times(shop, seed):
         before = [array.copy() for array in graph]
         assert follow_order(graph) == memory.status["makespan"]
         assert all(map(np.array_equal, before, graph))
+
+
+@given(shops(max_jobs=8, max_steps=8), st.integers(0, 99))
+def test_searching_windows_keeps_a_feasible_schedule_and_never_lengthens_it(
+    monkeypatch, shop, seed
+):
+    monkeypatch.setattr("jssp.solvers.search.descent._FIRST_WINDOW", 4)
+    start = jssp.solve(shop, "random", seed=seed).schedule
+    descender = Descender(shop, -1, np.random.default_rng(seed), lambda: True)
+    found, iterations = descender.descend(order_of(shop, start.starts), 60)
+    assert jssp.Schedule(shop, found.starts).ends.max() == found.makespan <= start.ends.max()
+    assert iterations <= 61
 
 
 @given(shops(), st.integers(0, 99))

@@ -19,7 +19,7 @@ _MAX_ROLLOUT = 2**22
 
 # Where an algorithm or env wants other values than those in `Settings`.
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "a2c": {"n_steps": 8, "learning_rate": 3e-3, "gae_lambda": 1.0, "ent_coef": 0.02},
+    "a2c": {"n_envs": 128, "learning_rate": 3e-3, "gae_lambda": 1.0, "ent_coef": 0.02},
     "structure2vec": {"features": "graph"},
     "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
     "textbook": {

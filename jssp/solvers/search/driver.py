@@ -11,12 +11,9 @@ from jssp.budget import Budget
 from jssp.kernels import in_threads
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
-from jssp.solvers.search import tabu
+from jssp.solvers.search.descent import Descender
 from jssp.solvers.search.elite import Elite, Solution, order_of
-from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
 
-_SLICE = 1_000_000  # steps of inner loops between looks at the clock: about 2 ms
-_PATIENCE = 40  # iterations without progress, for each operation, that end a descent
 _ROOM = 0.8  # the pool's size, over the root of the number of descents that will fit
 _MOST_ROOM = 30
 
@@ -71,27 +68,14 @@ class Search:
         )
 
     def _work(self, rng: np.random.Generator) -> None:
-        shop, nodes = self._shop, nodes_of(self._shop)
-        graph = build_graph(shop)
-        memory = tabu.new_memory(shop, graph, rng)
-        status = memory.status[0]
+        descender = Descender(self._shop, self._budget.bound, rng, self._going)
         while self._going():
             with self._lock:
-                graph.order[:] = memory.best_order[:] = nodes[self._next_order(rng)]
-            status["makespan"] = status["best"] = follow_order(graph)
-            status["iteration"] = status["improved_at"] = 0
-            memory.forbidden_until[:] = 0
-            last = int(min(self._iterations - self._iterations_done, 2**30))
-            patience = _PATIENCE * shop.n_operations
-            while (
-                tabu.search(graph, memory, self._budget.bound, patience, last, _SLICE)
-                and self._going()
-            ):
-                pass
-            graph.order[:] = memory.best_order
-            found = Solution(follow_order(graph), graph.ends[nodes] - shop.durations)
+                order = self._next_order(rng)
+            allowed = int(min(self._iterations - self._iterations_done, 2**30))
+            found, iterations = descender.descend(order, allowed)
             with self._lock:
-                self._iterations_done += max(int(status["iteration"]), 1)
+                self._iterations_done += iterations
                 self._offer(found)
                 if self._going():
                     self._keep(found)

@@ -2,7 +2,7 @@
 
 Nodes are the operations, job by job, with a border node around each job, so that a node's job
 neighbours are `node - 1` and `node + 1`. Each machine is a ring through a border node of its own.
-Borders end when their job or machine becomes available and have no tail, so loops need no cases.
+Borders end when their job or machine becomes available, so loops need no cases.
 
 Indices are unsigned, which spares Numba's test for negative ones in the innermost loops.
 """
@@ -48,7 +48,7 @@ def nodes_of(shop: Instance) -> NDArray[np.uint32]:
     return (np.arange(shop.n_operations) + shop.job_of + 1).astype(np.uint32)
 
 
-def build_graph(shop: Instance) -> Graph:
+def build_graph(shop: Instance, machine_tails: NDArray | None = None) -> Graph:
     nodes = nodes_of(shop)
     used, machines = np.unique(shop.machines, return_inverse=True)
     borders = np.arange(len(used), dtype=np.uint32) + nodes[-1] + 2
@@ -58,6 +58,7 @@ def build_graph(shop: Instance) -> Graph:
     durations[nodes], rings[nodes] = shop.durations, borders[machines]
     ends[nodes[shop.offsets[:-1]] - 1] = shop.job_release
     ends[borders] = shop.machine_release[used]
+    tails[borders] = 0 if machine_tails is None else machine_tails[used]
     flags = np.zeros(size, np.bool_)
     return Graph(
         durations, ends, tails, before, after, nodes, places, rings, borders, carried, flags
@@ -97,7 +98,7 @@ def retime(graph: Graph, first: int, last: int) -> int:
         tails[node] = max(tails[node + ONE], tails[graph.after[node]]) + durations[node]
     makespan = 0
     for border in graph.machine_borders:
-        makespan = max(makespan, ends[graph.before[border]])
+        makespan = max(makespan, ends[graph.before[border]] + tails[border])
     return makespan
 
 

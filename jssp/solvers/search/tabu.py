@@ -107,7 +107,7 @@ def _trace_critical_path(graph: Graph, memory: Memory) -> int:
     """Write a random longest path into `memory.path`, from its end back, and return its length."""
     status, node, ties = memory.status[0], np.uint64(0), 0
     for border in graph.machine_borders:
-        if graph.ends[graph.before[border]] == status.makespan:
+        if graph.ends[graph.before[border]] + graph.tails[border] == status.makespan:
             ties += 1
             if _random_below(status, ties) == 0:
                 node = np.uint64(graph.before[border])
@@ -130,8 +130,9 @@ def _choose_move(graph: Graph, memory: Memory, path: NDArray) -> None:
             continue
         if early > late:
             first, last = np.uint64(path[early]), np.uint64(path[late])
-            # Nothing can start before time 0, and the path's last block leads nowhere.
-            front_matters, back_matters = graph.ends[first] > graph.durations[first], late > 0
+            # Nothing can start before time 0, or end sooner by a change that nothing follows.
+            front_matters = graph.ends[first] > graph.durations[first]
+            back_matters = graph.tails[last] > graph.durations[last]
             size = early - late + 1
             _scan_block(
                 graph, memory, forwards(graph), first, last, size, front_matters, back_matters

@@ -1,0 +1,84 @@
+"""One tabu search from one start. A large shop is first searched a slice of time at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.problem.instance import Instance
+from jssp.solvers.search import tabu, window
+from jssp.solvers.search.elite import Solution
+from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
+
+_SLICE = 1_000_000  # steps of inner loops between looks at the clock: about 2 ms
+_PATIENCE = 40  # iterations without progress, for each operation, that end a descent
+_FIRST_WINDOW, _MOST_WINDOWS = 2500, 40  # its operations, unless that makes too many
+_WINDOW_ITERATIONS = 5  # for each operation
+_WORTH_ANOTHER_SWEEP = 0.997  # of the makespan before; with less progress the windows grow
+
+
+class Descender:
+    """A thread's graph and memory for one shop. Orders list operations, each after its leaders."""
+
+    def __init__(
+        self,
+        shop: Instance,
+        bound: int,
+        rng: np.random.Generator,
+        going: Callable[[], bool],
+        machine_tails: NDArray | None = None,
+    ) -> None:
+        self._shop, self._bound, self._rng, self._going = shop, bound, rng, going
+        self._graph, self._nodes = build_graph(shop, machine_tails), nodes_of(shop)
+        self._operations = np.zeros_like(self._graph.ends)  # by node
+        self._operations[self._nodes] = np.arange(shop.n_operations)
+        self._memory = tabu.new_memory(shop, self._graph, rng)
+        self._iterations_left = 0
+
+    def descend(self, order: NDArray, iterations: int) -> tuple[Solution, int]:
+        """Return the best solution found from `order`, and the iterations that it took."""
+        self._iterations_left = iterations
+        best = self._time(self._search(self._search_windows(order)))
+        return best, iterations - self._iterations_left
+
+    def _time(self, order: NDArray) -> Solution:
+        self._graph.order[:] = self._nodes[order]
+        makespan = follow_order(self._graph)
+        return Solution(makespan, self._graph.ends[self._nodes] - self._shop.durations)
+
+    def _search(self, order: NDArray) -> NDArray:
+        graph, memory, status = self._graph, self._memory, self._memory.status[0]
+        status["makespan"] = status["best"] = self._time(order).makespan
+        status["iteration"] = status["improved_at"] = memory.forbidden_until[:] = 0
+        memory.best_order[:] = graph.order
+        limits = self._bound, _PATIENCE * len(order), self._iterations_left, _SLICE
+        while self._going() and tabu.search(graph, memory, *limits):
+            pass
+        self._iterations_left -= max(int(status["iteration"]), 1)
+        return self._operations[memory.best_order]
+
+    def _search_windows(self, order: NDArray) -> NDArray:
+        """Iterations cost in proportion to the shop, so small windows make early gains cheap."""
+        size = max(_FIRST_WINDOW, len(order) // _MOST_WINDOWS)
+        while size < len(order) * 2 // 3:
+            before = now = self._time(order)
+            for _ in range(2 * len(order) // size):
+                if now.makespan <= self._bound or self._iterations_left <= 0 or not self._going():
+                    return order
+                order = self._search_a_window(order, now.starts, size)
+                now = self._time(order)
+            if now.makespan > _WORTH_ANOTHER_SWEEP * before.makespan:
+                size += size // 2
+        return order
+
+    def _search_a_window(self, order: NDArray, starts: NDArray, size: int) -> NDArray:
+        tails = self._graph.tails[self._nodes]
+        order = order[(starts - tails)[order].argsort(kind="stable")]  # by the middle of its slack
+        first = np.clip(self._rng.integers(len(order)) - size // 2, 0, len(order) - size)
+        before, inside, after = np.split(order, [first, first + size])
+        part = window.cut(self._shop, starts + self._shop.durations, tails, before, inside, after)
+        inner = Descender(part.shop, self._bound, self._rng, self._going, part.machine_tails)
+        inner._iterations_left = allowed = min(_WINDOW_ITERATIONS * size, self._iterations_left)
+        found = part.originals[inner._search(part.order)]
+        self._iterations_left -= allowed - inner._iterations_left
+        return np.concatenate([before, found[found >= 0], after])

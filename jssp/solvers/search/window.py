@@ -1,0 +1,47 @@
+"""A slice of time in a large schedule, as a small shop of its own."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.problem.instance import Instance
+
+
+class Window(NamedTuple):
+    shop: Instance
+    order: NDArray
+    machine_tails: NDArray  # how long the schedule goes on after each machine's last operation
+    originals: NDArray  # each operation's number in the whole shop, or -1 for a job's tail
+
+
+def cut(
+    shop: Instance, ends: NDArray, tails: NDArray, before: NDArray, inside: NDArray, after: NDArray
+) -> Window:
+    """Take the middle part of an order. The rest becomes releases and tails."""
+    job_release, machine_release = shop.job_release.copy(), shop.machine_release.copy()
+    job_tails, machine_tails = np.zeros_like(job_release), np.zeros_like(machine_release)
+    for owner, release, tail in (
+        (shop.job_of, job_release, job_tails),
+        (shop.machines, machine_release, machine_tails),
+    ):
+        np.maximum.at(release, owner[before], ends[before])
+        np.maximum.at(tail, owner[after], tails[after])
+
+    # A job's tail is one more operation, on a machine of its own.
+    operations = np.sort(inside)
+    jobs, lengths = np.unique(shop.job_of[operations], return_counts=True)
+    job_ends, extra = lengths.cumsum(), np.arange(len(jobs))
+    small = replace(
+        shop,
+        offsets=np.append(0, job_ends + extra + 1),
+        machines=np.insert(shop.machines[operations], job_ends, shop.n_machines + extra),
+        durations=np.insert(shop.durations[operations], job_ends, job_tails[jobs]),
+        job_release=job_release[jobs],
+        machine_release=np.pad(machine_release, (0, len(jobs))),
+    )
+    originals = np.insert(operations, job_ends, -1)
+    real = np.flatnonzero(originals >= 0)
+    order = np.append(real[np.searchsorted(operations, inside)], job_ends + extra)
+    return Window(small, order, np.pad(machine_tails, (0, len(jobs))), originals)
