@@ -1,6 +1,8 @@
 """PPO and A2C, with a training step that learns from whole arrays."""
 
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from rllib_jssp.runner import ArrayEnvRunner, Fragment, assemble
 
 class JobShopPPO(PPO):
     progress = 0.0  # of training, from 0 to 1, for a curriculum
+    _unlearned: Sequence[Fragment] = ()
+    _steps_learned = 0
 
     @classmethod
     def get_default_config(cls) -> Any:
@@ -29,17 +33,23 @@ class JobShopPPO(PPO):
     def training_step(self) -> None:
         if not isinstance(self.env_runner, ArrayEnvRunner):
             return super().training_step()
-        with self.metrics.log_time((keys.TIMERS, keys.ENV_RUNNER_SAMPLING_TIMER)):
+        if self.config.overlap and self.config.num_env_runners:
+            with ThreadPoolExecutor(1) as pool:
+                sampling = pool.submit(self.sample_fragments)
+                self.learn_from(self._unlearned)
+                fragments = self._unlearned = sampling.result()
+        else:
             fragments = self.sample_fragments()
-        if not fragments:  # every runner is down; RLlib restarts them
-            return time.sleep(0.1)
-        with self.metrics.log_time((keys.TIMERS, keys.LEARNER_UPDATE_TIMER)):
             self.learn_from(fragments)
+        if not fragments:  # every runner is down; RLlib restarts them
+            time.sleep(0.1)
         return self.env_runner.set_state(self._weights())
 
     def sample_fragments(self) -> list[Fragment]:
         """Sample on every healthy runner. Only steps that arrive are counted."""
-        arguments = self._weights(), self.steps_sampled, self.progress
+        # The local runner's weights stand still while the learner's change.
+        weights = {COMPONENT_RL_MODULE: self.get_module().get_state()}
+        arguments = weights, self.steps_sampled, self.progress
         fragments = self.env_runner_group.foreach_env_runner(
             lambda runner: runner.sample_arrays(*arguments),
             local_env_runner=self.config.num_env_runners == 0,
@@ -58,8 +68,11 @@ class JobShopPPO(PPO):
             self.metrics.log_value(key, np.mean(returns), window=1)
         return fragments
 
-    def learn_from(self, fragments: list[Fragment]) -> None:
-        config, steps = self.config, self.steps_sampled
+    def learn_from(self, fragments: Sequence[Fragment]) -> None:
+        if not fragments:
+            return
+        self._steps_learned += sum(len(fragment.filled) for fragment in fragments)
+        config, steps = self.config, self._steps_learned
         shape = self.get_module().observation_space.shape
         batch = SampleBatch(assemble(fragments, shape, np.random.default_rng(steps)))
         results = self.learner_group.update(

@@ -21,6 +21,8 @@ class JobShopPPOConfig(PPOConfig):
         super().__init__(algo_class=algo_class or self._algorithm_class)
         # RLlib's `seed` also puts torch in deterministic mode for the whole process.
         self.sampling_seed: int | None = None
+        # Workers sample the next rollout while the learner updates. PPO's ratios allow for the lag.
+        self.overlap = self._algo == "ppo"
         self.env_runners(
             env_runner_cls=ArrayEnvRunner,
             gym_env_vectorize_mode="vector_entry_point",
