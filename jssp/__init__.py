@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
-from jssp.files.plans import Verdict, check
+from jssp.files.checking import Verdict, check
 from jssp.files.reading import read, read_all
 from jssp.files.writing import write
 from jssp.problem.generators import generate

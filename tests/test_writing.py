@@ -15,7 +15,19 @@ import jssp
 from tests.shops import SMALL, shops
 from tests.test_envs import IDS
 
-NAMES = ["=1+1", "<b>", "</script>", "-2", "@x", "'=a", 'a;"b",\n=c', "$x^$", "007", "歯車"]
+NAMES = [
+    "=1+1",
+    "<b>",
+    "</script>",
+    "-2",
+    "@x",
+    "'=a",
+    'a;"b",\n=c',
+    "$x^$",
+    "007",
+    "歯車",
+    "<r>&</r>",
+]
 AWKWARD = jssp.Instance.from_jobs(
     {name: [(name, 1.5), ("=1+1", 0.1)] for name in NAMES}, name="</title>"
 )
@@ -92,14 +104,14 @@ GOOD = ["0,0,0,0,3", "0,1,1,4,6", "1,0,1,0,4", "1,1,0,4,5", "1,2,1,6,8"]
         (
             1,
             "0,1,1,3.5,5.5",
-            "job 0 step 1 (3.5 to 5.5) overlaps job 1 step 0 (0.0 to 4.0) on machine 1",
+            "job 0 step 1 (3.5 to 5.5) overlaps job 1 step 0 (0 to 4) on machine 1",
         ),
         (3, "1,1,0,3,4", "starts before job 1 step 0"),
         (0, "0,0,0,-1,2", "before job 0 is available"),
         (0, "0,0,1,0,3", "needs machine 0"),
         (0, "0,0,0,0,2", "its duration is 3"),
         (4, "", "job 1 step 2 is missing"),
-        (4, GOOD[0], "line 6: job '0' step 0 appears twice"),
+        (4, GOOD[0], "line 6: job 0 step 0 appears twice"),
         (4, "7,2,1,6,8", "no job '7'"),
         (4, "1,3,1,6,8", "no step 3"),
     ],

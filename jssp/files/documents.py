@@ -1,24 +1,26 @@
-"""Shops from JSON documents and NumPy arrays."""
+"""Shops from JSON documents."""
 
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from tokenize import TokenError
 from typing import Any
-
-import numpy as np
 
 from jssp.errors import InputError
 from jssp.files.content import errors_in, notify_unused
 from jssp.files.sheets import Sheet, from_records
-from jssp.problem.inputs import check_size
 from jssp.problem.instance import Instance
 
 _DETAILS = ("job_names", "machine_names", "job_available", "machine_available")
 _CONTENT_KEYS = ("duration_matrix", "data", "operations", "rows", "jobs")
+_JOB_KEYS = ("job", "job_id", "name", "id")
 _DESCRIPTIONS = ("name", "instance", "metadata", "jobs", "machines")
+_OPENING = re.compile(r"\s*(```json|//.*\s*[\[{]|\{|\[\s*[\[{\]])")
+
+
+def looks_like_json(text: str) -> bool:
+    """Also for JSON inside a fence or below a comment, so that its error speaks of JSON."""
+    return bool(_OPENING.match(text))
 
 
 def parse_json(text: str) -> Any:
@@ -51,9 +53,8 @@ def from_json(document: Any, read_table: Callable[[Sheet], Instance]) -> list[tu
     shops = []
     for key, entry in entries:
         with errors_in(f"shop {key!r}"):
-            shops.append(
-                (key if isinstance(key, str) else _name_in(entry), _one_shop(entry, read_table))
-            )
+            name = key if isinstance(key, str) else _name_in(entry)
+            shops.append((name, _one_shop(entry, read_table)))
     return shops
 
 
@@ -79,10 +80,8 @@ def _one_shop(document: Any, read_table: Callable[[Sheet], Instance]) -> Instanc
     key = next((key for key in _CONTENT_KEYS if isinstance(fields.get(key), list | dict)), None)
     if key is None:  # the document is the jobs, or the rows
         return _from_jobs(document, {}, read_table)
-    content, details = (
-        fields.pop(key),
-        {name: fields.pop(name) for name in _DETAILS if name in fields},
-    )
+    content = fields.pop(key)
+    details = {name: fields.pop(name) for name in _DETAILS if name in fields}
     if key == "duration_matrix":
         if re.search("[1-9]", str(fields.pop("release_dates_matrix", ""))):
             raise InputError("release_dates_matrix is not supported; give job_available instead.")
@@ -98,8 +97,9 @@ def _from_jobs(
     listed = list(jobs.items() if isinstance(jobs, dict) else enumerate(jobs))
     if not any(isinstance(job, dict) or _all_of(dict, job) for _, job in listed):
         return Instance.from_jobs(jobs, **details)
-    for name in details:
-        raise InputError(f"{name!r} needs jobs that are lists of [machine, duration] pairs.")
+    if details:
+        names = " and ".join(details)
+        raise InputError(f"Beside {names}, jobs must be lists of [machine, duration] pairs.")
     are_rows = isinstance(jobs, list) and all(
         isinstance(row, dict) and "operations" not in row for row in jobs
     )
@@ -112,9 +112,7 @@ def _as_records(jobs: list[tuple[Any, Any]]) -> list[dict[str, Any]]:
     for label, job in jobs:
         own = dict(job) if isinstance(job, dict) else {"operations": job}
         operations = own.pop("operations", None)
-        name = str(
-            next((own.pop(key) for key in ("job", "job_id", "name", "id") if key in own), label)
-        )
+        name = str(next((own.pop(key) for key in _JOB_KEYS if key in own), label))
         if name in names or not isinstance(operations, list) or not operations:
             raise InputError(f"Job {name!r} needs a name of its own and a list of operations.")
         names.add(name)
@@ -129,48 +127,15 @@ def _as_records(jobs: list[tuple[Any, Any]]) -> list[dict[str, Any]]:
 
 def _pair_up(machines: Any, durations: Any) -> list[list[tuple[Any, Any]]]:
     """job-shop-lib's layout, in which a machine may be a list of alternatives."""
-    if not (_all_of(list, durations) and _all_of(list, machines)) or list(
-        map(len, durations)
-    ) != list(map(len, machines)):
+    are_matrices = all(isinstance(m, list) and _all_of(list, m) for m in (machines, durations))
+    if not are_matrices or list(map(len, durations)) != list(map(len, machines)):
         raise InputError("duration_matrix and machines_matrix must have rows of the same lengths.")
     for job, route in enumerate(machines):
         for step, machine in enumerate(route):
             if isinstance(machine, list) and len(machine) != 1:
                 raise InputError(
-                    f"Job {job}, step {step} has alternative machines; a flexible job "
-                    "shop is not supported."
+                    f"Job {job}, step {step} has alternative machines; "
+                    "a flexible job shop is not supported."
                 )
             route[step] = machine[0] if isinstance(machine, list) else machine
     return [list(zip(*job, strict=True)) for job in zip(machines, durations, strict=True)]
-
-
-def from_npy(content: bytes) -> list[Instance]:
-    """Read an array of shape (instance, durations or machines, job, step)."""
-    try:
-        array = np.load(io.BytesIO(content), allow_pickle=False)
-    except (
-        ValueError,
-        TypeError,
-        MemoryError,
-        OverflowError,
-        SyntaxError,
-        TokenError,
-        EOFError,
-    ) as error:
-        raise InputError(f"It is not a whole npy array of numbers ({error}).") from None
-    array = array[None] if array.ndim == 3 else array
-    if array.ndim != 4 or array.shape[1] != 2 or array.dtype.kind not in "iuf":
-        raise InputError(
-            f"Expected numbers in the shape (instances, 2, jobs, steps); found {array.shape}."
-        )
-    check_size(array[:1, 0].size)
-    shops, (n_jobs, n_steps) = [], array.shape[2:]
-    for durations, machines in array:
-        base = int(machines.min() >= 1)
-        names = range(base, base + n_steps)
-        shops.append(
-            Instance.from_arrays(
-                [n_steps] * n_jobs, machines - base, durations, machine_names=names
-            )
-        )
-    return shops

@@ -2,18 +2,19 @@
 
 import io
 import warnings
-from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from jssp.problem.instance import Instance
 
 _LABELLED_OPERATIONS, _LABELLED_MACHINES, _LABEL_LENGTH = 400, 60, 24
+_BARS_A_PATH = 5000  # a path for each bar is slow, and the renderer refuses a huge one
 _SYMBOLS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
@@ -25,11 +26,7 @@ def draw(shop: Instance, starts: NDArray, ax: Axes) -> None:
     rows, jobs = shop.machines[shown], shop.job_of[shown]
     corners = [(left, rows - 0.4), (left, rows + 0.4), (right, rows + 0.4), (right, rows - 0.4)]
     few = len(shown) <= _LABELLED_OPERATIONS
-    bars: Any = np.transpose(corners, (2, 0, 1))
-    colours = matplotlib.colormaps["tab20"](jobs % 20)
-    ax.add_collection(
-        PolyCollection(bars, facecolors=colours, edgecolors="w", linewidths=0.5 * few)
-    )
+    _draw_bars(np.transpose(corners, (2, 0, 1)), jobs, ax, outlined=few)
     end = right.max(initial=0) or 1
     ax.set(xlim=(0, end), ylim=(shop.n_machines - 0.4, -0.6), xlabel="time", ylabel="machine")
     labelled = range(0, shop.n_machines, -(-shop.n_machines // _LABELLED_MACHINES))
@@ -41,6 +38,15 @@ def draw(shop: Instance, starts: NDArray, ax: Axes) -> None:
             ax.text(middle, rows[index], label, ha="center", va="center", size=7, parse_math=False)
     makespan = shop.to_time((starts + shop.durations)[shown].max(initial=0))
     ax.set_title(f"{_short(shop.name)}: makespan {makespan}", parse_math=False)
+
+
+def _draw_bars(bars: NDArray, jobs: NDArray, ax: Axes, outlined: bool) -> None:
+    palette = matplotlib.colormaps["tab20"]
+    for colour in range(palette.N):
+        alike = bars[jobs % palette.N == colour]
+        for first in range(0, len(alike), _BARS_A_PATH):
+            path = Path.make_compound_path_from_polys(alike[first : first + _BARS_A_PATH])
+            ax.add_artist(PathPatch(path, fc=palette(colour), ec="w", lw=0.5 * outlined))
 
 
 def as_image(shop: Instance, starts: NDArray, kind: str) -> bytes:

@@ -1,7 +1,7 @@
 """Read a column of numbers as people write them, and never as a different number."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,15 +12,17 @@ from jssp.errors import InputError, check_choice
 def _notation(point: str, group: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<group>[{group} '\u2019\xa0\u202f])\d{{3}}(?:(?P=group)\d{{3}})*"
     whole = rf"(?:\d{{1,30}}|{grouped})"
-    return re.compile(rf"[-+]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][-+]?\d{{1,2}})?")
+    digits = rf"(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)"
+    return re.compile(rf"\s*[-+]?{digits}(?:[eE][-+]?\d{{1,2}})?\s*")
 
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
+_NOT_OF_THE_VALUE = {mark: re.compile(rf"[^\deE+\-{mark}]") for mark in _NOTATIONS}
 
 
 def is_number(cell: Any) -> bool:
     if isinstance(cell, str):
-        return any(notation.fullmatch(cell.strip()) for notation in _NOTATIONS.values())
+        return any(notation.fullmatch(cell) for notation in _NOTATIONS.values())
     return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
 
 
@@ -35,30 +37,36 @@ def read_numbers(
     if decimal is not None:
         check_choice("decimal", decimal, _NOTATIONS)
     marks = [decimal] if decimal else list(_NOTATIONS)
-    texts = []
     # Keyed by type as well, because True equals 1.
-    for _, cell in dict.fromkeys(zip(map(type, cells), cells, strict=True)):
-        if not is_number(cell):
-            found = "is blank" if cell == "" else f"is {cell!r:.40}"
-            raise InputError(f"{what(cell)} {found}; give a plain number.")
-        if isinstance(cell, str):
-            texts.append(cell)
-            marks = [mark for mark in marks if _NOTATIONS[mark].fullmatch(cell.strip())]
-            if not marks:
-                raise InputError(
-                    f"{what(cell)} is {cell!r:.40}, with another decimal mark than expected."
-                )
-    values = {text: _value(text, marks[0]) for text in texts}
-    for text in texts if len(marks) == 2 else ():
+    distinct = [cell for _, cell in dict.fromkeys(zip(map(type, cells), cells, strict=True))]
+    texts = [cell for cell in distinct if isinstance(cell, str)]
+    fitting = [mark for mark in marks if all(map(_NOTATIONS[mark].fullmatch, texts))]
+    if not fitting or not all(is_number(cell) for cell in distinct if not isinstance(cell, str)):
+        raise next(_faults(distinct, what, marks))
+    for text in texts if len(fitting) == 2 else ():
         if "," in text or ("." in text and usual != "."):
             readings = f"{_value(text, '.')} or {_value(text, ',')}"
             raise InputError(
                 f"{what(text)} is {text!r}, which could mean {readings}. "
                 "Name the decimal mark: --decimal . or --decimal ,"
             )
+    values = {text: _value(text, fitting[0]) for text in texts}
     return [values.get(cell, cell) for cell in cells]
 
 
+def _faults(cells: list[Any], what: Callable[[Any], str], marks: list[str]) -> Iterator[InputError]:
+    for cell in cells:
+        if not is_number(cell):
+            found = "is blank" if cell == "" else f"is {cell!r:.40}"
+            yield InputError(f"{what(cell)} {found}; give a plain number.")
+        if isinstance(cell, str):
+            marks = [mark for mark in marks if _NOTATIONS[mark].fullmatch(cell)]
+            if not marks:
+                yield InputError(
+                    f"{what(cell)} is {cell!r:.40}, with another decimal mark than expected."
+                )
+
+
 def _value(text: str, mark: str) -> float:
-    plain = re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, ".")
+    plain = text if text.isdecimal() else _NOT_OF_THE_VALUE[mark].sub("", text).replace(mark, ".")
     return int(plain) if plain.lstrip("+-").isdigit() else float(plain)

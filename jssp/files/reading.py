@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jssp.errors import InputError
-from jssp.files import documents, layouts, routings, sheets
+from jssp.files import arrays, documents, layouts, routings, sections, sheets, workbooks
 from jssp.files.content import STDIN, decode, errors_in, read_bytes
 from jssp.files.routings import REQUIRED
 from jssp.files.saving import PathLike
@@ -20,27 +20,20 @@ from jssp.problem.public import TAILLARD_NAMES, public_name, taillard
 
 Sources = Instance | PathLike | Iterable[Instance | PathLike]
 Named = list[tuple[str, Instance]]  # "" where the file gives no name
-WORKBOOK, NPY = b"PK\x03\x04", b"\x93NUMPY"
-JSON = re.compile(r"\s*(```json|//.*\s*[\[{]|\{|\[\s*[\[{\]])")
+_ASIDE = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
     """Read one shop. `name` picks it from a collection; `options` are those of `read_all`."""
     shops = read_all(path, **options)
-    chosen = (
-        shops
-        if name is None
-        else [shop for shop in shops if shop.name.casefold() == str(name).casefold()]
-    )
+    chosen = [
+        shop for shop in shops if name is None or shop.name.casefold() == str(name).casefold()
+    ]
     if len(chosen) != 1:
-        problem = (
-            f"It holds {len(shops)} shops"
-            if name is None
-            else f"It holds no one shop called {name!r}"
-        )
+        holding = f"{len(shops)} shops" if name is None else f"no one shop called {name!r}"
         names = ", ".join(shop.name for shop in shops[:200])
         with errors_in(path):
-            raise InputError(f"{problem}. Pick one with --instance: {names}.")
+            raise InputError(f"It holds {holding}. Pick one with --instance: {names}.")
     return chosen[0]
 
 
@@ -65,14 +58,14 @@ def read_all(
     chosen = parse_columns(columns)
     with errors_in(path):
         content = read_bytes(path)
-        if content.startswith(WORKBOOK):
+        if content.startswith(workbooks.MARK):
             found = _from_workbook(content, chosen, decimal)
-        elif content.startswith(NPY):
-            found = [("", shop) for shop in documents.from_npy(content)]
+        elif content.startswith(arrays.MARK):
+            found = [("", shop) for shop in arrays.from_npy(content)]
         else:
             found = _from_text(decode(content, encoding), chosen, decimal)
         if not found:
-            raise InputError(f"It holds no shop. {layouts.KNOWN}")
+            raise InputError(f"It holds no shop. {sections.KNOWN}")
     stem = "stdin" if path == STDIN else Path(path).stem
     if len(found) == 1:
         return [replace(found[0][1], name=found[0][0] or stem)]
@@ -84,20 +77,22 @@ def read_all(
 
 def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Named:
     read_table = partial(routings.from_operation_rows, chosen=chosen, decimal=decimal)
-    if JSON.match(text):
+    if documents.looks_like_json(text):
         return documents.from_json(documents.parse_json(text), read_table)
     header = partial(find_header, roles=REQUIRED, chosen=chosen)
     separator, (roles, n_headings, _) = sheets.best_separator(text, header)
     if roles < len(REQUIRED) and not chosen:
-        if layouts.looks_numeric(text):
-            return [(shop.name, shop) for shop in layouts.read_layouts(text)]
+        if sections.looks_numeric(text):
+            return [
+                (part.name, layouts.from_section(part)) for part in sections.read_sections(text)
+            ]
         if not n_headings:
             return []
     return [("", read_table(sheets.from_text(text, separator)))]
 
 
 def _from_workbook(content: bytes, chosen: Mapping[str, str], decimal: str | None) -> Named:
-    book = sheets.from_workbook(content)
+    book = workbooks.read_sheets(content)
     book = [sheet for sheet in book if len(sheet.rows) > 1] or book  # skips empty templates
     headers = [find_header(sheet, REQUIRED, chosen) for sheet in book]
     tables = [
@@ -147,9 +142,5 @@ def _files_at(path: PathLike) -> list[PathLike]:
     """A file itself, or a folder's files without the hidden ones, Excel's locks and notes."""
     if not Path(path).is_dir():
         return [path]
-    aside = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORECASE)
-    return [
-        file
-        for file in sorted(Path(path).iterdir())
-        if file.is_file() and not aside.match(file.name)
-    ]
+    files = sorted(Path(path).iterdir())
+    return [file for file in files if file.is_file() and not _ASIDE.match(file.name)]

@@ -15,6 +15,7 @@ from jssp.files.table import Table
 from jssp.problem.inputs import Label, number_labels
 
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
+_LIKE_A_VERSION = re.compile(r"\.\d+0$")  # is 1.10 before 1.9, or after it?
 _BY_ROWS = "go by row order with --columns step="
 
 
@@ -46,9 +47,7 @@ def route_order(
     if column is not None:
         steps: Sequence[Any] = step_numbers(table, column) or table.numbers(column)
         order = order_by(steps)
-        has_two_orders = any(
-            re.search(r"\.\d+0$", text) for text in set(table.texts(column))
-        )  # 1.10
+        has_two_orders = any(map(_LIKE_A_VERSION.search, set(table.texts(column))))
     else:
         order, column = order_by(range(len(jobs))), _column_of_names(table)
         if column is None:

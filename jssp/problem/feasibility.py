@@ -17,8 +17,8 @@ def find_violations(
     jobs, machines = shop.job_of, shop.machines
 
     def describe(operation: int) -> str:
-        span = f"{shop.to_time(starts[operation])} to {shop.to_time(ends[operation])}"
-        return f"job {shop.job_names[jobs[operation]]!r} step {shop.step_of[operation]} ({span})"
+        start, end = shop.show(starts[operation]), shop.show(ends[operation])
+        return f"{shop.describe(operation)} ({start} to {end})"
 
     for kind, names, owners, release in (
         ("job", shop.job_names, jobs, shop.job_release),
@@ -28,7 +28,7 @@ def find_violations(
             owner = owners[early]
             yield (
                 f"{describe(early)} starts before {kind} {names[owner]!r} "
-                f"is available at {shop.to_time(release[owner])}"
+                f"is available at {shop.show(release[owner])}"
             )
 
     first, second = checked[:-1], checked[1:]

@@ -47,13 +47,7 @@ class Instance:
     name: str
 
     def __post_init__(self) -> None:
-        for array in (
-            self.offsets,
-            self.machines,
-            self.durations,
-            self.job_release,
-            self.machine_release,
-        ):
+        for array in self.arrays:
             array.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -150,9 +144,12 @@ class Instance:
         from jssp.files.sheets import from_records
         from jssp.files.table import parse_columns
 
-        return replace(
-            from_operation_rows(from_records(table), parse_columns(columns), decimal), name=name
-        )
+        shop = from_operation_rows(from_records(table), parse_columns(columns), decimal)
+        return replace(shop, name=name)
+
+    @property
+    def arrays(self) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray]:
+        return self.offsets, self.machines, self.durations, self.job_release, self.machine_release
 
     @property
     def n_jobs(self) -> int:
@@ -218,6 +215,14 @@ class Instance:
     def to_time(self, ticks: Any) -> float:
         """Return a number of ticks in the user's unit."""
         return from_ticks(np.array([ticks]), self.tick)[0]
+
+    def show(self, ticks: Any) -> str:
+        """Write a number of ticks in the user's unit, for a message."""
+        return str(self.to_time(ticks)).removesuffix(".0")
+
+    def describe(self, operation: Any) -> str:
+        """Name an operation, for a message."""
+        return f"job {self.job_names[self.job_of[operation]]!r} step {self.step_of[operation]}"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Instance) and self.fingerprint == other.fingerprint

@@ -63,10 +63,8 @@ def _common_measure(times: NDArray) -> Fraction | None:
 
 def _finest_measure(times: NDArray) -> Fraction:
     """Keep as many digits of arbitrary floats as a float could show of their sum."""
-    tick, shortest = (
-        Fraction(10) ** (math.ceil(math.log10(times.sum())) - 15),
-        times[times > 0].min(),
-    )
+    tick = Fraction(10) ** (math.ceil(math.log10(times.sum())) - 15)
+    shortest = times[times > 0].min()
     if shortest < 100 * tick:
         raise InputError(
             f"A time of {shortest:g} would be lost beside a total of {times.sum():g}; round it."

@@ -17,9 +17,8 @@ from jssp.simulator.rewards import Reward, make_reward
 from jssp.simulator.state import CROWD, allocate
 
 MAX_BATCH_OPERATIONS = 50_000_000  # about 2.6 GB
-_WORTH_A_THREAD = (
-    250e-6  # seconds of work, against waking one and moving its results between caches
-)
+# Seconds of work, against waking one and moving its results between caches.
+_WORTH_A_THREAD = 250e-6
 
 
 class Simulator:
@@ -49,14 +48,13 @@ class Simulator:
         self.formulation.check_fits(shop.n_jobs, shop.n_machines)
         self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
         priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
-        arrays = shop.offsets, shop.machines, shop.durations, shop.job_release, shop.machine_release
         last_to_first = np.arange(shop.n_jobs)
         if shop.n_jobs > CROWD:  # among equal releases, in the order that joins a queue quickest
             last_to_first = np.lexsort((-priorities[shop.offsets[:-1]], -shop.job_release))
         # The textbook agent may pick any job, and the look-ahead needs all of an uncrowded shop.
         most_early = shop.n_jobs if self.formulation.is_textbook else CROWD
         order = priorities, float(arrival_weight), last_to_first, most_early
-        loading.load(self.state, self._rows[row], *arrays, *order)
+        loading.load(self.state, self._rows[row], *shop.arrays, *order)
         self.instances[row] = shop
 
     def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:

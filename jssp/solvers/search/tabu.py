@@ -43,9 +43,7 @@ _STATUS = np.dtype(
 class Memory(NamedTuple):
     status: Any
     best_order: NDArray
-    forbidden_until: (
-        NDArray  # by pair: the iteration until which the first may not go before the second
-    )
+    forbidden_until: NDArray  # by pair: the iteration until which its first may not go first
     seats: NDArray  # each node's fixed number among its machine's operations
     path: NDArray
 
@@ -53,9 +51,8 @@ class Memory(NamedTuple):
 def new_memory(shop: Instance, graph: Graph, rng: np.random.Generator) -> Memory:
     counts, by_machine = np.bincount(shop.machines), shop.machines.argsort(kind="stable")
     seats = np.zeros_like(graph.places)
-    seats[nodes_of(shop)[by_machine]] = np.arange(shop.n_operations) - np.repeat(
-        counts.cumsum() - counts, counts
-    )
+    first_seats = np.repeat(counts.cumsum() - counts, counts)
+    seats[nodes_of(shop)[by_machine]] = np.arange(shop.n_operations) - first_seats
     status = np.zeros(1, _STATUS)
     status["random"], status["stride"] = rng.integers(1, 2**63), counts.max() | 1
     status["tenure"] = _LEAST_TENURE + min(shop.n_jobs // len(graph.machine_borders), 10)

@@ -1,0 +1,34 @@
+"""Shops from a NumPy file of shape (shop, durations or machines, job, step)."""
+
+import io
+from tokenize import TokenError
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.errors import InputError
+from jssp.problem.inputs import check_size
+from jssp.problem.instance import Instance
+
+MARK = b"\x93NUMPY"
+_DAMAGE = ValueError, TypeError, MemoryError, OverflowError, SyntaxError, TokenError, EOFError
+
+
+def from_npy(content: bytes) -> list[Instance]:
+    try:
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    except _DAMAGE as error:
+        raise InputError(f"It is not a whole npy array of numbers ({error}).") from None
+    array = array[None] if array.ndim == 3 else array
+    if array.ndim != 4 or array.shape[1] != 2 or array.dtype.kind not in "iuf":
+        raise InputError(
+            f"Expected numbers in the shape (instances, 2, jobs, steps); found {array.shape}."
+        )
+    check_size(array[:1, 0].size)
+    return [_one_shop(durations, machines) for durations, machines in array]
+
+
+def _one_shop(durations: NDArray, machines: NDArray) -> Instance:
+    (n_jobs, n_steps), base = machines.shape, int(machines.min() >= 1)
+    names = range(base, base + n_steps)
+    return Instance.from_arrays([n_steps] * n_jobs, machines - base, durations, machine_names=names)
