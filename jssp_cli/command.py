@@ -13,6 +13,7 @@ import click
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
 
 INTERRUPTED = 130
+_JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
 
 
 class Answer(NamedTuple):
@@ -30,19 +31,19 @@ def command(run: Callable[..., Answer]) -> click.Command:
         try:
             with redirect_stdout(sys.stderr):  # libraries print; stdout is for the answer
                 answer = run(**given)
+            click.echo(json.dumps(answer.data()) if as_json else printable(answer.text()))
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
         except (InputError, MissingExtraError, NoScheduleError, FloatingPointError) as error:
             _fail(str(error))
         except OSError as error:
-            _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        except KeyboardInterrupt:
-            _fail("Interrupted.", INTERRUPTED)
-        click.echo(json.dumps(answer.data()) if as_json else printable(answer.text()))
+            _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
+        except KeyboardInterrupt as interruption:
+            _fail(f"Interrupted. {interruption}".strip(), INTERRUPTED)
         sys.exit(answer.exit_code)
 
     made = click.command(respond)
-    made.params.append(
-        click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
-    )
+    made.params.append(_JSON)
     return made
 
 

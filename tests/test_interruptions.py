@@ -4,10 +4,13 @@ import json
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
+import psutil
 import pytest
 
 import jssp
+import jssp_tuning
 from tests.shops import JSSP
 
 
@@ -39,6 +42,28 @@ def test_training_leaves_the_earlier_file_or_a_whole_new_one(tmp_path, ending):
         )
     else:
         assert (tmp_path / "policy.safetensors").read_text() == "earlier"
+
+
+def test_a_killed_study_leaves_no_worker_and_resumes(tmp_path):
+    arguments = "tune --backend reference --sizes 5x5 --trial-steps 500 --reruns 0"
+    journal = tmp_path / "studies.journal"
+    with start(tmp_path, f"{arguments} --trials 1000 --workers 2") as process:
+        wait_for(process, b"| 1/1000")
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        process.communicate(timeout=60)  # the pipes close with the last worker
+    assert all(member.status() == "zombie" for member in psutil.wait_procs(family, 1)[1])
+    small = {"backend": "reference", "sizes": [(5, 5)], "trial_steps": 500}
+    states = {trial.state.name for trial in jssp_tuning.tune(0, storage=journal, **small).trials}
+    assert "COMPLETE" in states
+
+
+def test_a_full_standard_output_is_one_clear_error():
+    with Path("/dev/full").open("w") as full:
+        command = [JSSP, "solve", "ta71", "--method", "spt", "--json"]
+        finished = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert finished.returncode == 2
+    assert finished.stderr.endswith("jssp: Cannot go on: No space left on device.\n")
 
 
 def test_a_save_that_runs_out_of_room_is_one_clear_error(tmp_path):

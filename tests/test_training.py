@@ -1,3 +1,4 @@
+import shutil
 import signal
 from importlib import import_module
 
@@ -110,8 +111,10 @@ def test_a_crash_leaves_the_earlier_file_and_a_checkpoint(tmp_path, monkeypatch)
         train(total_timesteps=4000, out=out, on_validation=lambda *_: 1 / 0)
     assert out.read_text() == "earlier"
     train(total_timesteps=1000, out=out)  # another run must leave that checkpoint alone
-    assert train(resume=f"{out}.checkpoint", out=out).recipe["steps"] >= 4000
-    assert list(tmp_path.iterdir()) == [out]
+    backup = shutil.copy(f"{out}.checkpoint", tmp_path / f"{out.name}.checkpoint.backup")
+    for checkpoint in (backup, f"{out}.checkpoint"):
+        assert train(resume=checkpoint, out=out).recipe["steps"] >= 4000
+    assert sorted(tmp_path.iterdir()) == [out, backup]
 
 
 @pytest.mark.parametrize("shops", ["instances", "validation"])

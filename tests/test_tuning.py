@@ -175,6 +175,25 @@ def test_a_trial_left_running_by_a_dead_process_is_settled_on_resuming(journal):
     assert tune(journal, 0).trials[0].state == TrialState.FAIL
 
 
+@pytest.mark.parametrize("trials_before", [0, 2])
+def test_a_journal_that_ends_in_half_a_line_keeps_its_trials(journal, trials_before):
+    if trials_before:
+        tune(journal, trials_before, reruns=0)
+    with Path(journal).open("ab") as file:
+        file.write(b'{"op_c')
+    tune(journal, 1, reruns=0)
+    assert len(tune(journal, 0).trials) == trials_before + 1
+
+
+def test_the_lock_of_a_killed_process_is_taken_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("jssp_tuning.storage._LOCK_SECONDS", 0.1)
+    Path("runs").mkdir()
+    with pytest.warns(UserWarning, match="grace_period"):
+        open_storage("runs/journal")._backend._lock.acquire()
+        assert len(tune("runs/journal", 1, reruns=0).trials) == 1
+
+
 @pytest.mark.parametrize(
     "url",
     [

@@ -73,18 +73,10 @@ def _workbook(schedule: Schedule) -> bytes:
         sheet.write_row(0, 0, _HEADINGS, book.add_format({"bold": True}))
         for number, row in enumerate(schedule.operations, 1):
             for column, cell in enumerate(row.values()):
-                _write_cell(sheet, number, column, cell)
+                # Plain `write` would make a formula or a link of some names.
+                write_cell = sheet.write_string if isinstance(cell, str) else sheet.write_number
+                write_cell(number, column, cell)
         sheet.set_column(0, len(_HEADINGS) - 1, 16)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, schedule.instance.n_operations, len(_HEADINGS) - 1)
     return content.getvalue()
-
-
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
-    """XlsxWriter's own `write` would make a formula or a link of some names."""
-    if not isinstance(cell, str):
-        sheet.write_number(row, column, cell)
-    elif cell.startswith("<r>"):  # whole, it would be taken for the XML of rich text
-        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
-    else:
-        sheet.write_string(row, column, cell)

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,12 @@ def free_path_beside(out: PathLike) -> Path:
     """Where a run keeps its state until it ends: not in `out`, nor over another run's state."""
     paths = (Path(f"{Path(out)}.checkpoint{number or ''}") for number in itertools.count())
     return next(path for path in paths if not path.exists())
+
+
+def is_checkpoint_of(path: PathLike, out: PathLike) -> bool:
+    """Whether `free_path_beside` could have given this path. Any other is the user's to keep."""
+    pattern = re.escape(str(Path(out).absolute())) + r"\.checkpoint\d*"
+    return bool(re.fullmatch(pattern, str(Path(path).absolute())))
 
 
 def digest(instances: Sequence[Instance] | None) -> str | None:

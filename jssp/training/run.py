@@ -53,22 +53,21 @@ class Run:
         if resumed:
             given = resumed.continued(given)
         self.backend = backend
-        self.settings = settings = Settings.resolve(
-            _fitted_to(resumed.best if resumed else start, given)
-        )
+        given = _fitted_to(resumed.best if resumed else start, given)
+        self.settings = settings = Settings.resolve(given)
         check_choice(f"With the {backend} backend, algo", settings.algo, ALGOS[backend])
+        self._checkpoint: Path | None = None
         if settings.out is not None:
             check_writable(settings.out)
-        resumes_in_place = str(settings.resume).startswith(f"{settings.out}.checkpoint")
-        self._checkpoint = Path(given["resume"]) if resumes_in_place else None
+            if settings.resume and checkpoint.is_checkpoint_of(settings.resume, settings.out):
+                self._checkpoint = Path(settings.resume)
         self.threads = settings.threads or count_cores()
         self.steps: int = resumed.steps if resumed else 0
         self.seconds: float = resumed.seconds if resumed else 0.0
         self.history: list[dict[str, float]] = resumed.history if resumed else []
         # A resumed run must not replay the shops that it has seen.
-        self.seed = int(
-            np.random.SeedSequence([settings.seed, self.steps]).generate_state(1)[0] >> 1
-        )
+        seeds = np.random.SeedSequence([settings.seed, self.steps])
+        self.seed = int(seeds.generate_state(1)[0] >> 1)
 
         torch.manual_seed(self.seed)
         architecture = Architecture.of(settings.formulation, settings.network, settings.width)

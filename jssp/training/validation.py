@@ -24,10 +24,8 @@ def validation_shops(settings: Settings) -> Sequence[Instance]:
     """The user's validation shops, else their training shops, else held-out synthetic ones."""
     if settings.validation is not None:
         return ShopSource(settings.validation).instances
-    source, rng = (
-        replace(settings, curriculum=False).source(),
-        np.random.default_rng(VALIDATION_SEED),
-    )
+    source = replace(settings, curriculum=False).source()
+    rng = np.random.default_rng(VALIDATION_SEED)
     steps, seconds = settings.total_timesteps or np.inf, settings.seconds or np.inf
     count = int(np.clip(min(steps / _STEPS_A_SHOP, seconds / _SECONDS_A_SHOP), 16, _SHOPS))
     shops: list[Instance] = []

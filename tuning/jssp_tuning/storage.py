@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import optuna
 import psutil
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend
+from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -20,6 +20,8 @@ from jssp.errors import InputError, require_extra
 from jssp.files.saving import check_writable
 
 _HEARTBEAT_SECONDS, _GRACE_SECONDS = 10, 60
+_LOCK_SECONDS = 10  # after these, its holder is taken for dead
+_JOURNAL_START = b'{"op_code"'
 _POSTGRES = re.compile(r"^postgres(ql)?(\+psycopg2?)?://")
 
 
@@ -42,15 +44,34 @@ def open_storage(location: str) -> BaseStorage:
         raise SQLAlchemyError(f"the URL is malformed or needs a driver ({error})") from None
 
 
+class _MendingLock(JournalFileSymlinkLock):
+    """Before each write, drops the half line that a full disk or a crash may have left.
+
+    Optuna reads past one at the end, but would append to it and then refuse the whole journal.
+    """
+
+    def __init__(self, path: Path) -> None:
+        # Optuna would wait for ever for a dead process's lock, if its link were relative.
+        self._journal = path.resolve()
+        super().__init__(str(self._journal), grace_period=_LOCK_SECONDS)
+
+    def acquire(self) -> bool:
+        acquired = super().acquire()
+        with self._journal.open("r+b") as file:
+            file.seek(max(self._journal.stat().st_size - 1, 0))
+            if file.read() not in (b"", b"\n"):
+                file.truncate(self._journal.read_bytes().rfind(b"\n") + 1)
+        return acquired
+
+
 def _open_journal(path: Path) -> JournalStorage:
     check_writable(path)
-    start = b'{"op_code"'
     try:
         if path.exists():
             with path.open("rb") as file:
-                if file.read(len(start)) not in (b"", start):  # Optuna would append to it
-                    raise ValueError
-        return JournalStorage(JournalFileBackend(str(path)))
+                if not _JOURNAL_START.startswith(file.read(len(_JOURNAL_START))):
+                    raise ValueError  # or Optuna would append to it
+        return JournalStorage(JournalFileBackend(str(path), _MendingLock(path)))
     except (ValueError, KeyError):
         raise InputError(
             f"{path} is not an Optuna journal, or is damaged; name another file."
@@ -59,21 +80,23 @@ def _open_journal(path: Path) -> JournalStorage:
 
 @contextlib.contextmanager
 def storage_errors(location: str) -> Iterator[None]:
-    """Turn a database's error into one line, without the password in its URL."""
+    """Turn a storage's error into one line, without the password in its URL."""
     try:
         yield
     except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
         message = str(error).partition("\n")[0]
-        secrets = re.findall(r"://[^:]*:(.*)@", location) + re.findall(
-            r"password=([^&]*)", location
-        )
+        secrets = re.findall(r"://[^:]*:(.*)@", location)
+        secrets += re.findall(r"password=([^&]*)", location)
         # An unescaped "@" or "/" makes the driver take part of a password for the host.
         parts = [part for secret in secrets for part in re.split("[@/:?#]", secret) if part]
-        for secret in sorted(
-            {*secrets, *map(unquote, secrets), *parts} - {""}, key=len, reverse=True
-        ):
+        forms = {*secrets, *map(unquote, secrets), *parts} - {""}
+        for secret in sorted(forms, key=len, reverse=True):
             message = message.replace(secret, "***")
         raise InputError(f"Cannot use the study's database: {message}") from None
+    except OSError as error:
+        if "://" not in location:  # a failed write to the journal names no file
+            error.filename = error.filename or location
+        raise
 
 
 def this_worker() -> dict[str, Any]:

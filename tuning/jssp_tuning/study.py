@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import optuna
+from optuna.exceptions import ExperimentalWarning
 from optuna.trial import TrialState
 from tqdm import tqdm
 
@@ -69,6 +70,8 @@ def tune(
                 for _ in endings:
                     settle_dead_trials(opened)
                     bar.update()
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
         finally:
             settle_dead_trials(opened)
         if out is not None:
@@ -92,9 +95,7 @@ def summarise(study: optuna.Study) -> dict[str, Any]:
 
 def _best_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:
     if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-        errors = [
-            trial.user_attrs["error"] for trial in study.trials if "error" in trial.user_attrs
-        ]
+        errors = list(filter(None, (trial.user_attrs.get("error") for trial in study.trials)))
         raise InputError(f"No trial has completed. {errors[-1] if errors else 'Add more trials.'}")
     return study.best_trial
 
@@ -151,9 +152,7 @@ def _quiet_optuna() -> Iterator[None]:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        with warnings.catch_warnings(
-            action="ignore", category=optuna.exceptions.ExperimentalWarning
-        ):
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             yield
     finally:
         optuna.logging.set_verbosity(verbosity)

@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
+from tqdm import tqdm
 
 
 def repeat(
@@ -40,15 +41,14 @@ def repeat(
 
 
 def _start_worker(threads: int) -> ProcessPoolExecutor:
-    limits = dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)
-    )
+    limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
     return ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
 
 
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
 
     def watch() -> None:
         while psutil.Process().ppid() == parent:
