@@ -11,7 +11,7 @@ train: .venv/base
 	$(BIN)/jssp evaluate taillard --method policy --policy policy.safetensors
 
 test: .venv/dev
-	$(BIN)/pytest -m "not ray"
+	$(BIN)/pytest -m "not ray" --numprocesses 2
 	$(if $(shell .ci/isolated echo works),.ci/isolated) $(BIN)/pytest -m ray
 
 lint: .venv/dev

@@ -1,7 +1,8 @@
 """The errors that name a user's mistake, and the checks that raise them."""
 
+import difflib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from numbers import Integral, Real
 
@@ -18,6 +19,10 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def require_extra(module: str, extra: str) -> None:
     if find_spec(module) is None:
         raise MissingExtraError(
@@ -28,6 +33,16 @@ def require_extra(module: str, extra: str) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} is {value!r}; choose one of: {', '.join(choices)}.")
+
+
+def check_names(what: str, given: Iterable[str], known: Collection[str]) -> None:
+    """Refuse the first of the given keywords that is not known, and suggest what was meant."""
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(str(name), known, 1)
+            listed = ", ".join(known) or "none"
+            hint = f"Did you mean {close[0]}?" if close else f"There are: {listed}."
+            raise InputError(f"There is no {what} {name!r}. {hint}")
 
 
 def check_whole(name: str, value: object, low: int = 1, high: int = 2**63 - 1) -> None:

@@ -22,6 +22,22 @@ class Answer(NamedTuple):
     exit_code: int = 0
 
 
+class _ListTakingCommand(click.Command):
+    """Reads `--instances a b` as `--instances a --instances b`, which is all that click knows."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        words: list[str] = []
+        option = ""
+        for word in args:
+            if word.startswith("-") and word != "-":
+                option = word.partition("=")[0]
+            elif option in repeatable and words[-1] != option:
+                words.append(option)
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
 def command(run: Callable[..., Answer]) -> click.Command:
     """Make a subcommand of a function that returns an `Answer`."""
 
@@ -42,7 +58,7 @@ def command(run: Callable[..., Answer]) -> click.Command:
             _fail(f"Interrupted. {interruption}".strip(), INTERRUPTED)
         sys.exit(answer.exit_code)
 
-    made = click.command(respond)
+    made = click.command(cls=_ListTakingCommand)(respond)
     made.params.append(_JSON)
     return made
 

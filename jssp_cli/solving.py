@@ -1,10 +1,11 @@
-"""`jssp solve` and `jssp evaluate`."""
+"""`jssp solve`, `jssp check` and `jssp evaluate`."""
 
 from typing import Any
 
 import click
 
 import jssp
+from jssp.files.content import notify
 from jssp.files.reading import as_instance, as_instances
 from jssp.files.writing import CHARTS, TABLES, check_destination
 from jssp.solvers.result import gap
@@ -22,7 +23,7 @@ from jssp_cli.command import (
 
 method_options = options(
     click.option("--method", type=click.Choice(METHODS), default=DEFAULT_METHOD, show_default=True),
-    click.option("--policy", metavar="FILE", help="A policy file, instead of the shipped one."),
+    click.option("--policy", metavar="FILE", help="Yours, for --method policy or to start search."),
     click.option("--samples", type=int, help="How many schedules the policy makes. [default: 1]"),
     click.option(
         "--time-limit",
@@ -70,18 +71,12 @@ def solve(
 
 def _summary(result: jssp.Result, saved: list[str]) -> str:
     shop, (machine, share) = result.schedule.instance, result.schedule.bottleneck()
-    distance = (
-        f"the makespan is at most {gap(result.makespan, result.lower_bound):.2f}% above optimal"
-    )
+    distance = f"at most {gap(result.makespan, result.lower_bound):.2f}% above optimal"
     lines = {
-        "shop": (
-            f"{shop.name}: {shop.n_jobs:,} jobs, {shop.n_machines:,} machines, "
-            f"{shop.n_operations:,} operations"
-        ),
+        "shop": f"{shop.name}: {shop.size_in_words}",
         "makespan": f"{result.makespan} by {result.method} in {result.seconds:.2f} s, checked",
-        "lower bound": (
-            f"{result.lower_bound}; {'the schedule is optimal' if result.optimal else distance}"
-        ),
+        "lower bound": f"{result.lower_bound}; the schedule is "
+        + ("optimal" if result.optimal else distance),
     }
     if shop.best_known:
         lines["best known"] = f"{shop.best_known}; gap {gap(result.makespan, shop.best_known):.2f}%"
@@ -95,18 +90,22 @@ def _summary(result: jssp.Result, saved: list[str]) -> str:
 @click.argument("plan")
 @instance_option
 @reading_options
-def check(file: str, plan: str, instance: str | None = None, **reading: Any) -> Answer:
+@click.option("--plan-columns", metavar="ROLE=HEADING,...", help="As in job=Part,start=From.")
+def check(
+    file: str,
+    plan: str,
+    instance: str | None = None,
+    plan_columns: str | None = None,
+    **reading: Any,
+) -> Answer:
     """Check the schedule in PLAN against the shop in FILE. Exits with 1 if it breaks a rule."""
     shop = as_instance(file, name=instance, **reading)
-    reading.pop("columns", None)
-    verdict = jssp.check(shop, plan, **reading)
+    verdict = jssp.check(shop, plan, **reading | {"columns": plan_columns})
     if verdict.feasible:
-        return Answer(
-            verdict.to_dict, lambda: f"The plan is feasible, with makespan {verdict.makespan}."
-        )
-    return Answer(
-        verdict.to_dict, lambda: "\n  ".join(["The plan is not feasible:", *verdict.violations]), 1
-    )
+        text = f"The plan is feasible, with makespan {verdict.makespan:.15g}."
+    else:
+        text = "\n  ".join(["The plan is not feasible:", *verdict.violations])
+    return Answer(verdict.to_dict, lambda: text, exit_code=0 if verdict.feasible else 1)
 
 
 @command
@@ -115,9 +114,10 @@ def check(file: str, plan: str, instance: str | None = None, **reading: Any) -> 
 @reading_options
 def evaluate(shops: tuple[str, ...], **given: Any) -> Answer:
     """Measure a method on SHOPS: `taillard`, files or folders."""
-    evaluation = jssp.evaluate(
-        as_instances(shops, **pop_reading_options(given)), progress=True, **given
-    )
+    instances = as_instances(shops, **pop_reading_options(given))
+    if "policy" in given and given["method"] == "search":
+        notify("This measures search, started by your policy. For it alone, add --method policy.")
+    evaluation = jssp.evaluate(instances, progress=True, **given)
     return Answer(evaluation.to_dict, lambda: _beside_best_rule(evaluation))
 
 

@@ -1,6 +1,7 @@
 """`jssp train`."""
 
 import json
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 
 problem_options = options(
-    click.argument("more_instances", nargs=-1, metavar=""),  # so that --instances takes a list
+    click.argument("strays", nargs=-1, metavar=""),  # to tell where they belong
     click.option(
         "--backend", type=click.Choice(["sb3", "rllib", "reference"]), help="[default: sb3]"
     ),
@@ -35,7 +36,7 @@ problem_options = options(
     click.option(
         "--instances", multiple=True, metavar="PATH...", help="Your own files or folders."
     ),
-    click.option("--validation", multiple=True, metavar="PATH", help="Your own held-out shops."),
+    click.option("--validation", multiple=True, metavar="PATH...", help="Your held-out shops."),
     reading_options,
     click.option("--sizes", callback=_sizes, metavar="JxM,...", help="Sizes of the random shops."),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),
@@ -46,33 +47,23 @@ problem_options = options(
     click.option("--max-machines", type=int, help="Likewise. [default: 20]"),
     click.option("--reward", type=click.Choice(["bound", "shaped", "sparse"])),
     click.option("--init", metavar="FILE|default", help="A policy to start from."),
-    click.option("--params", metavar="FILE", help="Settings as JSON, such as a study's best.json."),
+    click.option(
+        "--params", metavar="FILE", help="Any other settings, such as learning_rate, as JSON."
+    ),
     click.option("--device", help="cpu or cuda. [default: cpu]"),
     click.option("--seed", type=int, help="[default: 0]"),
 )
 
 
-def gather_settings(
-    out: str,
-    params: str | None = None,
-    instances: tuple[str, ...] = (),
-    more_instances: tuple[str, ...] = (),
-    **given: Any,
-) -> dict[str, Any]:
+def gather_settings(out: str, params: str | None = None, **given: Any) -> dict[str, Any]:
     """Put the command line's settings over those of `--params`."""
-    if more_instances and not instances:
-        raise InputError(
-            f"Unexpected {more_instances[0]!r}. Shops to train on go after --instances."
-        )
+    if strays := given.pop("strays", ()):
+        raise InputError(f"Unexpected {strays[0]!r}. Shops to train on go after --instances.")
     settings = {} if params is None else _read_params(params)
     reading = pop_reading_options(given)
-    for name, paths in (
-        ("instances", instances + more_instances),
-        ("validation", given.pop("validation", ())),
-    ):
-        check_not_an_input(out, paths)
-        if paths:
-            settings[name] = as_instances(paths, **reading)
+    for name in given.keys() & {"instances", "validation"}:
+        check_not_an_input(out, given[name])
+        given[name] = as_instances(given[name], **reading)
     if given.keys() & {"seconds", "total_timesteps"}:
         settings |= {"seconds": None, "total_timesteps": None}
     return settings | given
@@ -93,10 +84,21 @@ def _read_params(path: str) -> dict[str, Any]:
     return params
 
 
+def _default_out(resume: str | None) -> str:
+    if resume is not None and not re.search(r"\.checkpoint\d*$", resume):
+        return resume  # the run goes on from all that is in it
+    out = str(Path(resume).with_suffix("")) if resume else "policy.safetensors"
+    if Path(out).exists():
+        raise InputError(f"{out} exists. Give --out another name, or this one to replace it.")
+    return out
+
+
 @command
 @click.option("--seconds", type=float, help="The budget, without start-up. [default: 60]")
-@click.option("--steps", "total_timesteps", type=int, help="The budget in steps instead.")
-@click.option("--out", metavar="FILE", default="policy.safetensors", show_default=True)
+@click.option(
+    "--steps", "total_timesteps", type=float, metavar="N", help="The budget in steps instead."
+)
+@click.option("--out", metavar="FILE", help="[default: policy.safetensors, or the resumed run's]")
 @problem_options
 @click.option("--resume", metavar="FILE", help="Go on from a run's policy file or checkpoint.")
 @click.option("--tensorboard", metavar="FOLDER", help="Log for TensorBoard.")
@@ -105,11 +107,13 @@ def _read_params(path: str) -> dict[str, Any]:
 @click.option("--learners", type=int, help="RLlib: learning processes. [default: 0, this one]")
 @click.option("--gpus-per-learner", type=float, help="RLlib.")
 @click.option("--threads", type=int, help="[default: all cores]")
-def train(out: str, backend: str = "sb3", **given: Any) -> Answer:
+def train(out: str | None = None, backend: str = "sb3", **given: Any) -> Answer:
     """Train a dispatcher and save the best policy. Ctrl-C stops early and still saves it."""
     for name in given.keys() & {"workers", "address", "learners", "gpus_per_learner"}:
         if backend != "rllib":
             raise InputError(f"--{name.replace('_', '-')} needs --backend rllib.")
+    out = out or _default_out(given.get("resume"))
+    check_not_an_input(out, [given.get("params")])
     settings = gather_settings(out, **given)
     trainer = import_module(f"{backend}_jssp")
     recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe

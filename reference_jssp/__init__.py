@@ -22,4 +22,6 @@ def train(**settings: Any) -> Run:
 
 
 def to_policy(run: Run) -> "jssp.Policy":
+    if not isinstance(run, Run):
+        raise jssp.InputError("Only what reference_jssp.train returns converts to a policy here.")
     return jssp.Policy.snapshot(run.network, run.recipe)

@@ -59,7 +59,13 @@ def to_policy(model: MaskablePPO) -> "jssp.Policy":
     """Copy a model's network into a policy, which needs no Stable-Baselines3."""
     if not isinstance(getattr(model, "policy", None), JobShopPolicy):
         raise jssp.InputError(
-            "Only a MaskablePPO with sb3_jssp.JobShopPolicy converts to a policy."
+            "Only a MaskablePPO with sb3_jssp.JobShopPolicy converts to a policy. "
+            "Play any other model in the environment, whose get_schedule() gives its schedule."
+        )
+    if getattr(model.get_vec_normalize_env(), "norm_obs", False):
+        raise jssp.InputError(
+            "A policy reads plain observations, which are scaled already. "
+            "Train without VecNormalize, or with norm_obs=False."
         )
     by_hand = {"backend": "sb3", "algo": "ppo", "steps": model.num_timesteps}
     recipe = getattr(model, "recipe", by_hand) | {"steps": model.num_timesteps}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import jssp
+from jssp.training.checkpoint import digest
 
 PAIRS = "2 2\n0 3 1 2\n1 4 0 1\n"
 
@@ -41,6 +42,22 @@ def test_train_then_solve_then_evaluate(cli):
     assert evaluated["mean_gap"] == public["gap"] / 2
 
 
+def test_instances_and_validation_each_take_a_list(cli):
+    arguments = "train --steps 1e2 --json --validation ta03 ta04 --instances=ta01 ta02"
+    recipe = json.loads(cli(*arguments.split()).stdout)
+    assert recipe["instances"] == digest([jssp.taillard("ta01"), jssp.taillard("ta02")])
+    assert recipe["validation"] == digest([jssp.taillard("ta03"), jssp.taillard("ta04")])
+
+
+def test_training_replaces_only_the_file_that_it_is_given(cli):
+    Path("policy.safetensors").write_text("earlier")
+    assert "exists" in cli("train", "--steps", 100).stderr
+    cli("train", "--steps", 100, "--sizes", "3x3", "--out", "mine")
+    cli("train", "--steps", 1000, "--resume", "mine")
+    assert jssp.Policy.load("mine").recipe["steps"] > 1000
+    assert Path("policy.safetensors").read_text() == "earlier"
+
+
 def test_evaluate_prints_a_table_beside_the_best_rule(cli):
     lines = cli("evaluate", "ta01", "ta11", "--method", "spt").stdout.splitlines()
     assert "best rule" in lines[0]
@@ -62,6 +79,8 @@ def test_the_most_work_remaining_rule_has_its_known_gap():
         ("train --out .", "folder"),
         ("train --seconds 0", "seconds"),
         ("train --params params.json", "'out'"),
+        ("solve ta1", "ta01 to ta80"),
+        ("train --algo a2c", "rllib or reference"),
         ("train stray.txt", "--instances"),
     ],
 )

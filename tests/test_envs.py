@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import jssp
 from jssp import InputError
+from jssp.simulator.features import FEATURE_SETS
+from jssp_envs import formulation_of
 from tests.shops import SMALL, shops
 
 DEFAULT, TEXTBOOK = IDS = "jssp_envs:JobShop-v0", "jssp_envs:JobShopTextbook-v0"
@@ -89,7 +91,9 @@ def test_stepping_outside_an_episode_says_to_reset():
         {"sizes": (10, 10)},
         {"sizes": [(0, 3)]},
         {"instances": []},
-        {"instances": ["ta01"]},
+        {"instances": [[[(0, 1)]]]},
+        {"instance": SMALL},
+        {"size": (3, 3)},
         {"instances": [SMALL], "sizes": [(3, 3)]},
         {"reward": "dense"},
         {"features": "all"},
@@ -99,6 +103,31 @@ def test_stepping_outside_an_episode_says_to_reset():
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
         gymnasium.make(DEFAULT, **options)
+
+
+def test_shops_may_be_named_and_a_misspelt_reset_option_is_refused():
+    env = gymnasium.make(DEFAULT, instances="ta01")
+    assert np.array_equal(env.reset()[0], env.reset(options={"instance": jssp.taillard("ta01")})[0])
+    with pytest.raises(InputError, match="instance"):
+        env.reset(options={"shop": SMALL})
+
+
+@pytest.mark.parametrize("features", FEATURE_SETS)
+def test_each_feature_set_is_recognised_by_its_spaces(features):
+    env = gymnasium.make(DEFAULT, features=features)
+    assert formulation_of(env.observation_space, env.action_space).features == features
+
+
+def test_a_policy_plays_its_env_as_solve_does_and_no_other():
+    policy, shop = jssp.Policy.load(), jssp.generate(8, 6, seed=0)
+    env = gymnasium.make(DEFAULT, instances=[shop], **policy.env_options)
+    observation, _ = env.reset()
+    assert policy.act([observation] * 2).tolist() == [policy.act(observation)] * 2
+    while not env.is_done():
+        observation, *_ = env.step(policy.act(observation))
+    assert env.get_schedule() == jssp.solve(shop, "policy").schedule
+    with pytest.raises(InputError, match="env_options"):
+        policy.act(gymnasium.make(DEFAULT).reset()[0])
 
 
 def test_a_pickled_env_goes_on_as_the_original():

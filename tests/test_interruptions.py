@@ -31,7 +31,7 @@ def wait_for(process, word):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_training_leaves_the_earlier_file_or_a_whole_new_one(tmp_path, ending):
     (tmp_path / "policy.safetensors").write_text("earlier")
-    with start(tmp_path, "train --seconds 1000 --sizes 5x5") as process:
+    with start(tmp_path, "train --seconds 1000 --sizes 5x5 --out policy.safetensors") as process:
         wait_for(process, b"Training")
         process.send_signal(ending)
         output, _ = process.communicate(timeout=60)
@@ -53,8 +53,7 @@ def test_a_killed_study_leaves_no_worker_and_resumes(tmp_path):
         process.kill()
         process.communicate(timeout=60)  # the pipes close with the last worker
     assert all(member.status() == "zombie" for member in psutil.wait_procs(family, 1)[1])
-    small = {"backend": "reference", "sizes": [(5, 5)], "trial_steps": 500}
-    states = {trial.state.name for trial in jssp_tuning.tune(0, storage=journal, **small).trials}
+    states = {trial.state.name for trial in jssp_tuning.tune(0, storage=journal).trials}
     assert "COMPLETE" in states
 
 

@@ -8,7 +8,7 @@ from stable_baselines3 import A2C
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 import jssp
 import sb3_jssp
@@ -95,6 +95,12 @@ def test_a_trained_model_saves_loads_and_plays_a_shop_of_another_size_as_solve_d
     policy = sb3_jssp.to_policy(model)
     assert env.get_schedule() == jssp.solve(shop, "policy", policy=policy).schedule
     assert loaded.learn(1).num_timesteps == loaded.n_steps
+
+
+def test_a_model_of_normalised_observations_makes_no_policy():
+    model = MaskablePPO(JobShopPolicy, VecNormalize(sb3_jssp.make_vec_env(2)), **QUICK)
+    with pytest.raises(jssp.InputError, match="VecNormalize"):
+        sb3_jssp.to_policy(model)
 
 
 def test_a_callers_narrower_mask_is_obeyed():

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 
 import jssp
+import reference_jssp
 from jssp import InputError, Instance
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import Formulation
@@ -108,6 +109,17 @@ def test_a_larger_shop_is_refused_with_the_options_to_change():
     with pytest.raises(InputError, match=r"max_jobs=20 and max_machines=20"):
         gymnasium.make(TEXTBOOK, instances=[shop])
     assert gymnasium.make(TEXTBOOK, instances=[shop], max_jobs=21).reset()[0].shape == (232,)
+
+
+def test_a_short_run_learns_to_beat_random_play():
+    run = reference_jssp.train(
+        env="textbook", total_timesteps=40_000, sizes=[(8, 8)], progress=False
+    )
+    unseen = [jssp.generate(8, 8, seed=seed) for seed in range(20)]
+    learned = jssp.evaluate(unseen, "policy", policy=reference_jssp.to_policy(run)).results
+    rng = np.random.default_rng(0)
+    random = [play(shop, rng.permutation(shop.job_of))[0].compute_makespan() for shop in unseen]
+    assert sum(result.makespan for result in learned) < 0.85 * sum(random)
 
 
 @pytest.mark.parametrize("backend", ["sb3", "reference"])

@@ -144,6 +144,7 @@ def test_divergence_is_an_error():
         ({"seconds": -1}, "seconds is -1"),
         ({"total_timesteps": 0}, "total_timesteps is 0"),
         ({"clip_rnge": 0.1}, "Did you mean clip_range"),
+        ({"steps": 100}, "total_timesteps"),
         ({"gamma": 2}, "at most 1"),
         ({"algo": "a2c"}, "sb3 backend"),
         ({"out": "no/such/folder/policy"}, "no folder"),

@@ -46,14 +46,14 @@ def tune(storage, trials, **options):
 
 
 def test_a_study_starts_from_the_defaults_prunes_and_reruns_its_leaders(journal):
-    study = tune(journal, 14)
+    study = tune(journal, 14, sizes=[(8, 8)], trial_steps=2000)
     defaults = {
         name: getattr(Settings, name) for name in ("clip_range", "ent_coef", "shaping_lambda")
     }
     assert (len(study.trials), study.trials[0].params) == (14, defaults)
     pruned = study.get_trials(states=[TrialState.PRUNED])
     assert pruned
-    assert all(trial.user_attrs["steps"] < 1000 for trial in pruned)
+    assert all(trial.user_attrs["steps"] < 2000 for trial in pruned)
     best = study.best_trial.user_attrs
     assert best["rerun_seeds"] == [1, 2]
     assert study.best_value == pytest.approx((best["first_score"] + sum(best["rerun_scores"])) / 3)
@@ -71,7 +71,7 @@ def test_resuming_adds_new_points(storage):
     [{"backend": "sb3"}, {"trial_steps": 2000}, {"validation": [SMALL]}, {"sizes": [(3, 3)]}],
 )
 def test_resuming_with_scores_that_would_not_compare_is_refused(journal, change):
-    tune(journal, 0)
+    tune(journal, 1, reruns=0)
     with pytest.raises(InputError, match=f"has {next(iter(change))} .* would not compare"):
         tune(journal, 1, **change)
 
@@ -131,6 +131,19 @@ def test_best_json_keeps_the_studys_own_settings_after_resuming(journal, tmp_pat
     assert json.loads((tmp_path / "best.json").read_text())["reward"] == "shaped"
 
 
+def test_no_more_trials_needs_no_options_and_makes_no_study(journal):
+    tune(journal, 1, study="first", reruns=0)
+    assert len(jssp_tuning.tune(0, storage=journal, study="first").trials) == 1
+    with pytest.raises(InputError, match="Did you mean first"):
+        tune(journal, 0, study="frist")
+    assert optuna.get_all_study_names(open_storage(journal)) == ["first"]
+
+
+def test_the_objective_refuses_to_be_maximised():
+    with pytest.raises(InputError, match="minimize"):
+        optuna.create_study(direction="maximize").optimize(jssp_tuning.Objective(**TINY), 1)
+
+
 def test_the_study_opens_in_optuna_dashboard(journal):
     from wsgiref.util import setup_testing_defaults
 
@@ -170,9 +183,9 @@ def test_a_killed_worker_loses_only_its_own_trial(storage, tmp_path):
 
 
 def test_a_trial_left_running_by_a_dead_process_is_settled_on_resuming(journal):
-    trial = tune(journal, 0).ask()
+    trial = tune(journal, 1, reruns=0).ask()
     trial.set_user_attr("worker", jssp_tuning.storage.this_worker() | {"since": 0})
-    assert tune(journal, 0).trials[0].state == TrialState.FAIL
+    assert tune(journal, 0).trials[1].state == TrialState.FAIL
 
 
 @pytest.mark.parametrize("trials_before", [0, 2])

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import gymnasium
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,16 +105,16 @@ GOOD = ["0,0,0,0,3", "0,1,1,4,6", "1,0,1,0,4", "1,1,0,4,5", "1,2,1,6,8"]
         (
             1,
             "0,1,1,3.5,5.5",
-            "job 0 step 1 (3.5 to 5.5) overlaps job 1 step 0 (0 to 4) on machine 1",
+            "job 0 step 1 in line 3 (3.5 to 5.5) overlaps job 1 step 0 in line 4 (0 to 4)",
         ),
         (3, "1,1,0,3,4", "starts before job 1 step 0"),
         (0, "0,0,0,-1,2", "before job 0 is available"),
         (0, "0,0,1,0,3", "needs machine 0"),
         (0, "0,0,0,0,2", "its duration is 3"),
         (4, "", "job 1 step 2 is missing"),
-        (4, GOOD[0], "line 6: job 0 step 0 appears twice"),
+        (4, GOOD[0], "job 0 step 0 in line 2 appears twice: also in line 6"),
         (4, "7,2,1,6,8", "no job '7'"),
-        (4, "1,3,1,6,8", "no step 3"),
+        (4, "1,3,1,6,8", "line 6: step 3 has no clear place in the route of job 1"),
     ],
 )
 def test_check_names_each_violation(cli, index, row, message):
@@ -130,6 +131,27 @@ def test_a_plan_may_number_its_steps_in_its_own_way(tmp_path, steps):
     rows = [f"{row[0]},{step},{row[4:]}" for row, step in zip(GOOD, steps, strict=True)]
     (tmp_path / "plan").write_text("\n".join(["job,operation,machine,start,end", *rows]))
     assert jssp.check(SMALL, tmp_path / "plan") == jssp.Verdict([], 8)
+
+
+@pytest.mark.parametrize(
+    ("steps", "name"), [([1, 2, 1, 2, 3], "step 2"), ([10, 20, 10, 20, 30], "operation 2 of 3")]
+)
+def test_a_deleted_row_is_one_violation_in_the_plans_own_numbers(steps, name):
+    rows = jssp.solve(SMALL, "mwkr").schedule.operations
+    plan = [row | {"step": step} for row, step in zip(rows, steps, strict=True)]
+    del plan[3]
+    verdict = jssp.check(SMALL, plan)
+    assert not verdict
+    assert verdict.violations == [f"job 1 {name} is missing, on machine 0"]
+
+
+def test_a_plan_may_be_an_object_or_have_other_headings():
+    result = jssp.solve(AWKWARD, "mwkr")
+    frame = pd.DataFrame(result.schedule.operations)
+    for plan in (result, result.schedule, result.to_dict(), frame):
+        assert jssp.check(AWKWARD, plan)
+    assert jssp.check(AWKWARD, frame.rename(columns={"start": "ab"}), columns={"start": "ab"})
+    assert jssp.check(AWKWARD, frame.replace("007", 7))  # as Excel saves it
 
 
 def test_a_plan_may_go_by_machines_and_start_between_ticks(tmp_path):

@@ -1,14 +1,15 @@
 """What the single and the vector environment share: options, fresh shops and state queries."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jssp.errors import InputError, check_choice
+from jssp.errors import InputError, check_choice, check_names
+from jssp.files.reading import Sources, as_instances
 from jssp.problem.generators import ShopSource, Size
-from jssp.problem.instance import Instance
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import Formulation
 from jssp.simulator.rewards import make_reward
@@ -22,8 +23,9 @@ class Episodes:
     def __init__(
         self,
         size: int,
+        /,
         *,
-        instances: Sequence[Instance] | None = None,
+        instances: Sources | None = None,
         sizes: Sequence[Size] | None = None,
         kinds: Sequence[str] | None = None,
         curriculum: bool = False,
@@ -33,11 +35,13 @@ class Episodes:
         render_mode: str | None = None,
         **formulation: Any,
     ) -> None:
+        known = [*Episodes.__init__.__kwdefaults__, *asdict(Formulation())]  # type: ignore[misc]
+        check_names("environment option", formulation, known)
         self.formulation = Formulation(**formulation)
-        self.source = self.formulation.source(instances, sizes, kinds, curriculum)
-        self.simulator = Simulator(
-            size, self.formulation, make_reward(reward, shaping_lambda), threads
-        )
+        shops = None if instances is None else as_instances(instances)
+        self.source = self.formulation.source(shops, sizes, kinds, curriculum)
+        rewards = make_reward(reward, shaping_lambda)
+        self.simulator = Simulator(size, self.formulation, rewards, threads)
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
@@ -47,8 +51,9 @@ class Episodes:
         self, rows: Sequence[int] | NDArray, rng: np.random.Generator, options: Any = None
     ) -> None:
         """Put a fresh shop in each row: `options["instance"]`, or else one from the source."""
+        check_names("reset option", options or (), ["instance"])
         given = (options or {}).get("instance")
-        source = self.source if given is None else ShopSource(given)
+        source = self.source if given is None else ShopSource(as_instances(given))
         for row in rows:
             self.simulator.load(row, source.draw(rng))
 

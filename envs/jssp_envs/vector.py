@@ -34,11 +34,9 @@ class JobShopVectorEnv(VectorEnv):
         self.metadata = {**self.metadata, "autoreset_mode": mode}
         self.episodes = Episodes(num_envs, **options)
         self.num_envs, self.render_mode = num_envs, self.episodes.render_mode
-        self.single_observation_space, self.single_action_space = spaces_of(
-            self.episodes.formulation
-        )
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        spaces = spaces_of(self.episodes.formulation)
+        self.single_observation_space, self.single_action_space = spaces
+        self.observation_space, self.action_space = (batch_space(one, num_envs) for one in spaces)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None

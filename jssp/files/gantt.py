@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
+from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
@@ -15,6 +15,7 @@ from jssp.problem.instance import Instance
 
 _LABELLED_OPERATIONS, _LABELLED_MACHINES, _LABEL_LENGTH = 400, 60, 24
 _BARS_A_PATH = 5000  # a path for each bar is slow, and the renderer refuses a huge one
+_PALETTE = matplotlib.colormaps["tab20"]
 _SYMBOLS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
@@ -36,27 +37,31 @@ def draw(shop: Instance, starts: NDArray, ax: Axes) -> None:
         if right[index] - left[index] > 0.008 * len(label) * end:
             middle = (left[index] + right[index]) / 2
             ax.text(middle, rows[index], label, ha="center", va="center", size=7, parse_math=False)
-    makespan = shop.to_time((starts + shop.durations)[shown].max(initial=0))
+    makespan = shop.show((starts + shop.durations)[shown].max(initial=0))
     ax.set_title(f"{_short(shop.name)}: makespan {makespan}", parse_math=False)
 
 
 def _draw_bars(bars: NDArray, jobs: NDArray, ax: Axes, outlined: bool) -> None:
-    palette = matplotlib.colormaps["tab20"]
-    for colour in range(palette.N):
-        alike = bars[jobs % palette.N == colour]
+    for colour in range(_PALETTE.N):
+        alike = bars[jobs % _PALETTE.N == colour]
         for first in range(0, len(alike), _BARS_A_PATH):
             path = Path.make_compound_path_from_polys(alike[first : first + _BARS_A_PATH])
-            ax.add_artist(PathPatch(path, fc=palette(colour), ec="w", lw=0.5 * outlined))
+            ax.add_artist(PathPatch(path, fc=_PALETTE(colour), ec="w", lw=0.5 * outlined))
 
 
 def as_image(shop: Instance, starts: NDArray, kind: str) -> bytes:
     """Return a "png" or "svg" file's content."""
-    height = 1.5 + 0.22 * min(shop.n_machines, _LABELLED_MACHINES)
+    height = 1.8 + 0.22 * min(shop.n_machines, _LABELLED_MACHINES)
     figure, content = Figure((11, height), layout="constrained"), io.BytesIO()
     # SVG keeps names as text, for the viewer's fonts: Matplotlib's lacks many scripts.
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(shop, starts, figure.subplots())
+        if shop.n_jobs <= _PALETTE.N:  # short bars have no room for a name
+            keys = [Patch(color=_PALETTE(job)) for job in range(shop.n_jobs)]
+            labels = [_short(name).replace("$", r"\$") for name in shop.job_names]
+            style = {"ncols": 7, "fontsize": 8, "frameon": False}
+            figure.legend(keys, labels, loc="outside lower center", **style)
         figure.savefig(content, format=kind, dpi=110)
     return content.getvalue()
 

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+_PARTS = "product part item article sku"
 # For each role, groups of synonyms from the most to the least explicit.
 _SYNONYMS = {
     "job": (
         "job jobs",
         "order workorder productionorder shoporder wo routing lot batch auftrag",
-        "product part item article sku",
+        _PARTS,
     ),
     "machine": (
         "machine machines maschine",
@@ -33,10 +34,10 @@ _SYNONYMS = {
         "readytime earlieststart availablefrom availableat",
     ),
     "machine_available": ("machineavailable machineavailablefrom machineready machinerelease",),
-    "start": ("start starttime begin from",),
-    "end": ("end endtime finish finishtime completion completiontime to",),
+    "start": ("start starttime begin beginn from",),
+    "end": ("end endtime finish finishtime completion completiontime to ende",),
 }
-ROLES = tuple(_SYNONYMS)
+SHOP_ROLES = tuple(role for role in _SYNONYMS if role not in ("start", "end"))
 _UNITS = {
     word: unit
     for unit, words in {
@@ -71,6 +72,18 @@ def _key(heading: Any, role: str) -> str:
 
 def unit_in(heading: Any) -> str | None:
     return next((_UNITS[word] for word in _words(heading) if word in _UNITS), None)
+
+
+def is_unit(text: str) -> bool:
+    return text.casefold().rstrip(".") in _UNITS
+
+
+def is_part(heading: Any) -> bool:
+    return _key(heading, "job") in _PARTS.split()
+
+
+def is_job(heading: Any) -> bool:
+    return _key(heading, "job") in _SYNONYMS["job"][0].split()
 
 
 def is_setup(heading: Any) -> bool:

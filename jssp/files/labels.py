@@ -27,9 +27,8 @@ def as_labels(texts: Sequence[str], what: str, place: Place) -> list[Label]:
     spellings: dict[str, str] = {}
     for text in dict.fromkeys(texts):
         if not text or _NO_VALUE.fullmatch(text):
-            raise InputError(
-                f"{place(texts.index(text))}: {what!r} is {text or 'blank'}; fill it in."
-            )
+            found = f"{place(texts.index(text))}: {what!r} is {text or 'blank'}"
+            raise InputError(f"{found}; fill it in, or delete the row.")
         gist = unicodedata.normalize("NFKC", text).casefold().replace(" ", "").rstrip(".")
         if (first := spellings.setdefault(gist, text)) != text:
             raise InputError(

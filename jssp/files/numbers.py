@@ -57,8 +57,8 @@ def read_numbers(
 def _faults(cells: list[Any], what: Callable[[Any], str], marks: list[str]) -> Iterator[InputError]:
     for cell in cells:
         if not is_number(cell):
-            found = "is blank" if cell == "" else f"is {cell!r:.40}"
-            yield InputError(f"{what(cell)} {found}; give a plain number.")
+            found = "blank" if cell == "" else f"{str(cell)!r:.40}"
+            yield InputError(f"{what(cell)} is {found}; give a plain number.")
         if isinstance(cell, str):
             marks = [mark for mark in marks if _NOTATIONS[mark].fullmatch(cell)]
             if not marks:

@@ -1,19 +1,21 @@
 """Read anyone's schedule from a table or JSON, without regard to any shop."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jssp.errors import InputError
 from jssp.files import documents, sheets, workbooks
 from jssp.files.content import decode, read_bytes
 from jssp.files.labels import Place
-from jssp.files.saving import PathLike
 from jssp.files.steps import step_numbers
-from jssp.files.table import Table, find_header
+from jssp.files.table import Columns, Table, find_header, parse_columns
 from jssp.files.writing import FORMAT_VERSION
+from jssp.problem.schedule import Schedule
 
 _REQUIRED = ("job", "start")
+_ROLES = (*_REQUIRED, "step", "machine", "end", "duration")
 _LARGEST = 1e50
 
 
@@ -29,9 +31,14 @@ class Plan(NamedTuple):
     place: Place
 
 
-def read_plan(path: PathLike, decimal: str | None, encoding: str | None) -> Plan:
-    sheet = _read_sheet(read_bytes(path), encoding)
-    table = Table(sheet, _REQUIRED, {}, decimal, remedy="Give one column the heading {role!r}.")
+def read_plan(source: Any, columns: Columns, decimal: str | None, encoding: str | None) -> Plan:
+    """Read a file, or take a result, a schedule, or the rows or document that they give."""
+    chosen = parse_columns(columns, _ROLES)
+    if isinstance(source, str | os.PathLike):
+        sheet = _read_sheet(read_bytes(source), chosen, encoding)
+    else:
+        sheet = _as_sheet(getattr(source, "schedule", source))
+    table = Table(sheet, _REQUIRED, chosen, decimal, "Name it with --plan-columns {role}=HEADING.")
     jobs, starts = table.texts(table.require("job")), _times(table, table.require("start"))
     step = table.find("step", suits=lambda column: step_numbers(table, column) is not None)
     machine = table.require("machine") if step is None else table.find("machine")
@@ -49,22 +56,25 @@ def read_plan(path: PathLike, decimal: str | None, encoding: str | None) -> Plan
     return plan
 
 
-def _read_sheet(content: bytes, encoding: str | None) -> sheets.Sheet:
-    header = partial(find_header, roles=_REQUIRED, chosen={})
+def _read_sheet(content: bytes, chosen: Mapping[str, str], encoding: str | None) -> sheets.Sheet:
+    header = partial(find_header, roles=_REQUIRED, chosen=chosen)
     if content.startswith(workbooks.MARK):
         book = workbooks.read_sheets(content) or [sheets.Sheet([], [])]
         return max(book, key=lambda sheet: header(sheet).roles)
     text = decode(content, encoding)
     if not documents.looks_like_json(text):
         return sheets.from_text(text, sheets.best_separator(text, header)[0])
-    document = documents.parse_json(text)
-    if isinstance(document, list):
-        return sheets.from_records(document)
-    if document.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError("A later release wrote it; upgrade jssp-rl.")
-    if "operations" not in document:
-        raise InputError('A plan in JSON is a list of rows, or has one under "operations".')
-    return sheets.from_records(document["operations"])
+    return _as_sheet(documents.parse_json(text))
+
+
+def _as_sheet(plan: Any) -> sheets.Sheet:
+    if isinstance(plan, Schedule):
+        plan = plan.operations
+    elif isinstance(plan, Mapping):
+        if plan.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise InputError("A later release wrote it; upgrade jssp-rl.")
+        plan = plan.get("operations", plan)
+    return sheets.from_records(plan)
 
 
 def _times(table: Table, column: int) -> list[float]:

@@ -120,13 +120,17 @@ def as_instance(source: Instance | PathLike, **options: Any) -> Instance:
         if options.get("name") not in (None, source):
             raise InputError(f"{source} is one shop, not a collection; drop --instance.")
         return taillard(str(source))
+    if re.fullmatch(r"(?i)ta\d+|taillard", str(source)) and not Path(source).exists():
+        raise InputError(f"There is no file {source}, and Taillard's shops are ta01 to ta80.")
     return read(source, **options)
 
 
 def as_instances(sources: Sources, **options: Any) -> list[Instance]:
     """Gather shops from instances, files, folders, Taillard's names and "taillard" for all 80."""
     shops: list[Instance] = []
-    for source in [sources] if isinstance(sources, Instance | str | os.PathLike) else sources:
+    if isinstance(sources, str) or not isinstance(sources, Iterable):
+        sources = [sources]
+    for source in sources:
         if source == "taillard":
             shops += map(taillard, TAILLARD_NAMES)
         elif isinstance(source, str | os.PathLike) and (source == STDIN or Path(source).exists()):
@@ -134,7 +138,7 @@ def as_instances(sources: Sources, **options: Any) -> list[Instance]:
         else:
             shops.append(as_instance(source))
     if not shops:
-        raise InputError(f"There are no shops in {sources}.")
+        raise InputError(f"There are no shops in {list(map(str, sources))}.")
     return shops
 
 

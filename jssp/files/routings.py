@@ -16,16 +16,25 @@ from jssp.problem.inputs import Label, number_labels
 from jssp.problem.instance import Instance
 
 REQUIRED = ("job", "machine", "duration")
+_REMEDY = "With a row for each operation, name it with --columns {role}=HEADING."
 _DATES = 19_700_101, 21_991_231
 
 
 def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | None) -> Instance:
-    table = Table(sheet, REQUIRED, chosen, decimal)
+    table = Table(sheet, REQUIRED, chosen, decimal, _REMEDY)
+    if not headings.matches(table.header, "duration", chosen) and all(
+        headings.matches(table.header, role, {}) for role in ("start", "end")
+    ):
+        raise InputError(
+            "It has starts and ends but no durations, so it looks like a plan. Give the shop, "
+            "or name its column with --columns duration=HEADING."
+        )
 
     def grouping(column: int) -> list[int]:  # an id and a name may stand for the same things
         return number_labels(table.texts(column))[0]
 
-    job_labels = table.labels(table.require("job", grouping))
+    job_column = table.require("job", grouping)
+    job_labels = table.labels(job_column)
     machine_labels = table.labels(table.require("machine", grouping))
     jobs, job_names = number_labels(job_labels)
     if TOTAL.fullmatch(str(job_labels[-1])) and jobs.count(jobs[-1]) == 1:
@@ -45,8 +54,40 @@ def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | 
         job_available=_availability(table, "job", job_labels, duration_column),
         machine_available=_availability(table, "machine", machine_labels, duration_column),
     )
+    _check_one_part_a_job(table, job_column)
+    _check_one_unit(table)
     table.report_unused()
     return shop
+
+
+def _check_one_part_a_job(table: Table, job_column: int) -> None:
+    """An order's parts may be made side by side, or be what one route uses up."""
+    heading = table.header[job_column]
+    if table.is_chosen("job") or headings.is_job(heading):
+        return
+    for column in (c for c in table.unused() if headings.is_part(table.header[c])):
+        parts: dict[str, str] = {}
+        rows = zip(table.texts(job_column), table.texts(column), strict=True)
+        for row, (job, part) in enumerate(rows):
+            if part and parts.setdefault(job, part) != part:
+                raise InputError(
+                    f"{table.place(row)}: {job!r} has both {parts[job]!r} and {part!r} under "
+                    f"{table.header[column]!r}. If each has its own route, add a column Job that "
+                    f"tells them apart; if they share one, add --columns job={heading}"
+                )
+
+
+def _check_one_unit(table: Table) -> None:
+    for column in table.unused():
+        texts = table.texts(column)
+        written = list(filter(None, dict.fromkeys(texts)))
+        if all(map(headings.is_unit, written)):
+            for text in written:
+                if headings.unit_in(text) != headings.unit_in(written[0]):
+                    raise InputError(
+                        f"{table.place(texts.index(text))}: {table.header[column]!r} has both "
+                        f"{written[0]!r} and {text!r}. Give all times in one unit."
+                    )
 
 
 def _times(table: Table, column: int, blank: Any = "") -> list[float]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from jssp.problem.inputs import MAX_OPERATIONS
 
 HEADER_WITHIN = 100  # rows from the top
 _MAX_ROWS = MAX_OPERATIONS + 50_000
+_MARKUP = re.compile(r"\s*<(!doctype|html|\?xml|svg|table)", re.IGNORECASE)
 _SEPARATORS = ",;\t| "
 
 
@@ -33,6 +35,8 @@ class Header(NamedTuple):
 
 def best_separator(text: str, find_header: Callable[[Sheet], Header]) -> tuple[str, Header]:
     """Return the separator under which the first rows have the best header, and that header."""
+    if _MARKUP.match(text):
+        raise InputError("It is a web page, a chart or XML, not a table. Give a CSV or xlsx file.")
     peeks = {mark: _split(text[:100_000], mark, HEADER_WITHIN) for mark in _SEPARATORS}
     headers = {mark: find_header(sheet) for mark, sheet in peeks.items()}
     # Spaces split any sentence into words, so they count only where they line up in columns.

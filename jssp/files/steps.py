@@ -16,6 +16,7 @@ from jssp.problem.inputs import Label, number_labels
 
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
 _LIKE_A_VERSION = re.compile(r"\.\d+0$")  # is 1.10 before 1.9, or after it?
+_FLEXIBLE = "Alternative machines make a flexible job shop, which is not supported. "
 _BY_ROWS = "go by row order with --columns step="
 
 
@@ -67,11 +68,12 @@ def route_order(
     in_order = np.array(steps, object)[order]
     again = (in_order[1:] == in_order[:-1]) & (in_order[1:] != "") & (np.diff(jobs[order]) == 0)
     for first, second in zip(order[:-1][again], order[1:][again], strict=True):
+        flexible = machines[first] != machines[second]
         raise InputError(
             f"{table.place(second)}: job {job_labels[first]!r} has step {clean(steps[first])} "
             f"again, on machine {machines[second]!r}; {table.place(first)} has it on "
-            f"{machines[first]!r}. Alternative machines make a flexible job shop, which is not "
-            f"supported. Keep one row for each step, give each job its own name, or {_BY_ROWS}"
+            f"{machines[first]!r}. {_FLEXIBLE if flexible else ''}"
+            f"Keep one row for each step, give each job its own name, or {_BY_ROWS}"
         )
     return order
 

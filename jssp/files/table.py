@@ -18,13 +18,13 @@ _DECORATION = re.compile(r"[\s\-=_:*|`]*")
 TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def parse_columns(columns: Columns) -> dict[str, str]:
+def parse_columns(columns: Columns, roles: Sequence[str] = headings.SHOP_ROLES) -> dict[str, str]:
     """Take a mapping from roles to headings, or the same as "job=Part,duration=Hours"."""
     if isinstance(columns, str):
         pairs = (part.partition("=") for part in re.split(r",(?=\s*\w+\s*=)", columns))
         columns = {role.strip().lower(): heading for role, _, heading in pairs}
     for role in columns or {}:
-        check_choice("A role in columns", role, headings.ROLES)
+        check_choice("A role in columns", role, roles)
     return {role: str(heading) for role, heading in (columns or {}).items()}
 
 
@@ -49,7 +49,7 @@ class Table:
         roles: Sequence[str],
         chosen: Mapping[str, str],
         decimal: str | None,
-        remedy: str = "Name it with --columns {role}=HEADING.",
+        remedy: str,
     ) -> None:
         self._remedy = remedy
         self._sheet, self._chosen, self._decimal = sheet, chosen, decimal
@@ -90,11 +90,8 @@ class Table:
     ) -> int | None:
         """The unused column for a role. Rivals of another `meaning` make it ask the user."""
         for group in headings.matches(self.header, role, self._chosen):
-            columns = (
-                group
-                if role in self._chosen
-                else [c for c in group if c not in self._used and suits(c)]
-            )
+            free = (column for column in group if column not in self._used and suits(column))
+            columns = group if role in self._chosen else list(free)
             meaning = meaning or self.cells
             if any(meaning(other) != meaning(columns[0]) for other in columns[1:]):
                 rivals = " or ".join(repr(self.header[column]) for column in columns)
@@ -130,11 +127,11 @@ class Table:
 
         return read_numbers(values, what, self._decimal, self._sheet.decimal)
 
+    def unused(self) -> list[int]:
+        return [index for index, name in enumerate(self.header) if name and index not in self._used]
+
     def report_unused(self) -> None:
-        columns = enumerate(self.header)
-        notify_unused(
-            "Columns", (name for index, name in columns if name and index not in self._used)
-        )
+        notify_unused("Columns", (self.header[column] for column in self.unused()))
 
     def _ask(self, problem: str, role: str) -> InputError:
         return InputError(

@@ -29,8 +29,10 @@ def check_destination(path: PathLike, kinds: Collection[str] = TABLES + CHARTS) 
 
 def write(solved: "Result | Schedule", path: PathLike) -> None:
     """Write a schedule as .csv, .tsv, .xlsx or .json, or its Gantt chart as .html, .png or .svg."""
+    schedule = getattr(solved, "schedule", solved)
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"write takes a Result or a Schedule, then a path; found {solved!r:.60}.")
     check_destination(path)
-    schedule = solved if isinstance(solved, Schedule) else solved.schedule
     match Path(path).suffix.lower():
         case ".json":
             content = json.dumps({"format_version": FORMAT_VERSION, **solved.to_dict()}).encode()

@@ -12,7 +12,7 @@ from jssp.simulator.formulation import Formulation
 
 MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
 _MAX_WIDTH = 1024
-_TIME_GAIN = 15.0
+_TIME_GAIN = 2.0
 
 
 class Network(nn.Module):
@@ -37,23 +37,28 @@ class Network(nn.Module):
 class TextbookNetwork(Network):
     """Two shared layers over the whole padded state."""
 
-    gains: Tensor
-
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__(architecture)
-        formulation, width = self.formulation, architecture.width
-        # As shares of the total work, times are so small that the first layer would barely learn.
-        is_time = torch.tensor(
-            textbook.time_columns(formulation.max_jobs, formulation.max_machines)
-        )
-        self.register_buffer("gains", torch.where(is_time, _TIME_GAIN, 1.0), persistent=False)
-        layers = linear(len(is_time), width), nn.ReLU(), linear(width, width), nn.ReLU()
-        self.body = nn.Sequential(*layers)
-        self.actor = linear(width, formulation.n_actions, gain=0.01)
+        (inputs,), width = self.formulation.shape, architecture.width
+        self.body = nn.Sequential(linear(inputs, width), nn.ReLU(), linear(width, width), nn.ReLU())
+        self.actor = linear(width, self.formulation.n_actions, gain=0.01)
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        summary = self.body(observations * self.gains)
-        return self.actor(summary).where(self.formulation.masks(observations), MASKED), summary
+        masks = self.formulation.masks(observations)
+        summary = self.body(_with_standardised_times(observations, masks))
+        return self.actor(summary).where(masks, MASKED), summary
+
+
+def _with_standardised_times(observations: Tensor, active: Tensor) -> Tensor:
+    """Jobs' times rise together and differ little, yet which job is ready first matters most."""
+    columns = slice(textbook.AVAILABLE, textbook.PER_JOB * active.shape[1], textbook.PER_JOB)
+    shares = active / active.sum(1, keepdim=True)
+    times = observations[:, columns]
+    deviations = (times - (shares * times).sum(1, keepdim=True)) * active
+    spread = (shares * deviations.square()).sum(1, keepdim=True).sqrt()
+    inputs = observations.clone()
+    inputs[:, columns] = _TIME_GAIN * deviations / (spread + 1e-6)
+    return inputs
 
 
 class CandidateNetwork(Network):
@@ -95,7 +100,6 @@ class Architecture:
             raise InputError(
                 f"The {self.network} network cannot read the {self.formulation.env} env."
             )
-
         if self.network == "structure2vec" and self.formulation.features != "graph":
             raise InputError('The structure2vec network needs features="graph".')
         if self.network in ("attention", "structure2vec") and self.width % HEADS:

@@ -9,8 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import ArrayLike
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -41,6 +43,23 @@ class Policy:
     def load(cls, path: PathLike = "default") -> "Policy":
         """Read a policy file, or the shipped policy if `path` is "default"."""
         return read_policy_file(path)[0]
+
+    @property
+    def env_options(self) -> dict[str, Any]:
+        """The keywords of `gymnasium.make` for an environment that this policy can play."""
+        return asdict(self.network.formulation)
+
+    def act(self, observation: ArrayLike) -> Any:
+        """Return the likeliest action for an observation, or an array of them for a batch."""
+        inputs, formulation = torch.tensor(np.asarray(observation)), self.network.formulation
+        if inputs.shape[-len(formulation.shape) :] != formulation.shape:
+            raise InputError(
+                f"This policy reads observations of shape {formulation.shape}, not "
+                f"{tuple(inputs.shape)}. Make the environment with **policy.env_options."
+            )
+        with torch.inference_mode():
+            logits, _ = self.network.read(inputs.float().reshape(-1, *formulation.shape))
+        return logits.argmax(1).numpy().reshape(inputs.shape[: -len(formulation.shape)])[()]
 
     def save(self, path: PathLike, extras: Mapping[str, Tensor] | None = None) -> None:
         """Write the policy file. `extras` are what a training run needs to resume."""

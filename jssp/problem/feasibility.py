@@ -1,6 +1,6 @@
 """The one feasibility check. It shares no code with the simulator or any solver."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +9,23 @@ from jssp.problem.instance import Instance
 
 
 def find_violations(
-    shop: Instance, starts: NDArray[np.int64], present: NDArray[np.bool_] | None = None
+    shop: Instance,
+    starts: NDArray[np.int64],
+    present: NDArray[np.bool_] | None = None,
+    name: Callable[[int], str] | None = None,
 ) -> Iterator[str]:
-    """Describe each rule broken by operations starting at these ticks: all, or those `present`."""
+    """Describe each rule broken by operations starting at these ticks: all, or those `present`.
+
+    `name` says what to call an operation, if not by its job and 0-based step.
+    """
     checked = np.arange(shop.n_operations) if present is None else np.flatnonzero(present)
     ends = starts + shop.durations
     jobs, machines = shop.job_of, shop.machines
 
     def describe(operation: int) -> str:
         start, end = shop.show(starts[operation]), shop.show(ends[operation])
-        return f"{shop.describe(operation)} ({start} to {end})"
+        usual = f"job {shop.job_names[jobs[operation]]!r} step {shop.step_of[operation]}"
+        return f"{name(operation) if name else usual} ({start} to {end})"
 
     for kind, names, owners, release in (
         ("job", shop.job_names, jobs, shop.job_release),
@@ -45,7 +52,7 @@ def find_violations(
     for operation, machine in zip(order.tolist(), machines[order].tolist(), strict=True):
         other = running.get(machine)
         if other is not None and starts[operation] < ends[other]:
-            name = shop.machine_names[machine]
-            yield f"{describe(operation)} overlaps {describe(other)} on machine {name!r}"
+            shared = shop.machine_names[machine]
+            yield f"{describe(operation)} overlaps {describe(other)} on machine {shared!r}"
         if other is None or ends[operation] > ends[other]:
             running[machine] = operation

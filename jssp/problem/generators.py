@@ -75,17 +75,14 @@ class ShopSource:
 
     def __init__(
         self,
-        instances: Sequence[Instance] | Instance | None = None,
+        instances: Sequence[Instance] | None = None,
         sizes: Sequence[Size] | None = None,
         kinds: Sequence[str] | None = None,
         curriculum: bool = False,
     ) -> None:
         if instances is not None and (sizes is not None or kinds is not None or curriculum):
             raise InputError("Give instances, or sizes, kinds and curriculum, but not both.")
-        self.instances = [] if instances is None else _listed("instances", instances, Instance)
-        for instance in self.instances:
-            if not isinstance(instance, Instance):
-                raise InputError(f"{instance!r:.60} is not an Instance; load it with jssp.read.")
+        self.instances = list(instances or ())
         sizes = _listed("sizes", DEFAULT_SIZES if sizes is None else sizes, int)
         self.sizes = sorted(map(_check_size, sizes), key=lambda size: size[0] * size[1])
         self.kinds = _listed("kinds", DEFAULT_KINDS if kinds is None else kinds, str)

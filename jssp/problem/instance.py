@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jssp.errors import InputError
+from jssp.errors import InputError, counted
 from jssp.problem.inputs import (
     MAX_MACHINES,
     Availability,
@@ -164,6 +164,11 @@ class Instance:
         return len(self.machines)
 
     @property
+    def size_in_words(self) -> str:
+        counts = self.n_jobs, self.n_machines, self.n_operations
+        return ", ".join(map(counted, counts, ("job", "machine", "operation")))
+
+    @property
     def total_work(self) -> float:
         return self.to_time(self.durations.sum())
 
@@ -220,10 +225,6 @@ class Instance:
         """Write a number of ticks in the user's unit, for a message."""
         return str(self.to_time(ticks)).removesuffix(".0")
 
-    def describe(self, operation: Any) -> str:
-        """Name an operation, for a message."""
-        return f"job {self.job_names[self.job_of[operation]]!r} step {self.step_of[operation]}"
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Instance) and self.fingerprint == other.fingerprint
 
@@ -231,5 +232,4 @@ class Instance:
         return hash(self.fingerprint)
 
     def __repr__(self) -> str:
-        size = f"{self.n_jobs} jobs, {self.n_machines} machines, {self.n_operations} operations"
-        return f"<Instance {self.name!r}: {size}>"
+        return f"<Instance {self.name!r}: {self.size_in_words}>"

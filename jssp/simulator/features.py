@@ -65,9 +65,10 @@ N_SQUASHED = len(_WITH_LOOKAHEAD)  # any columns after these are the graph's
 _SHORT = Lookahead(16, np.array([2, 4, 8, 14], np.float32), full_size=300, least_share=0.1)
 _LONG = Lookahead(64, np.array([2, 5, 12, 40], np.float32), full_size=600, least_share=0.25)
 
+# Libraries pass on only an env's spaces, so each set is known by its number of columns.
 FEATURE_SETS = {
     "cheap": FeatureSet(_CHEAP),
-    "lookahead": FeatureSet(_WITH_LOOKAHEAD, _SHORT),
+    "lookahead": FeatureSet(_WITH_LOOKAHEAD[:-1], _SHORT),
     "graph": FeatureSet(_WITH_LOOKAHEAD + graph.NAMES, _SHORT),
     "rollout": FeatureSet(_WITH_LOOKAHEAD, _LONG),
 }

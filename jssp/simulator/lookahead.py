@@ -123,4 +123,5 @@ def _compare_outcomes(outcomes: NDArray, count: int, bound: float, features: NDA
     for candidate in range(count):
         features[candidate, _REGRET] = (features[candidate, _REGRET] - least) * _GAIN
         features[candidate, _EXPECTED_RISE] = (expected - bound) / 4
-        features[candidate, _LEAST_RISE] = (least - bound) / 4
+        if features.shape[1] > _LEAST_RISE:  # one feature set ends before it
+            features[candidate, _LEAST_RISE] = (least - bound) / 4

@@ -6,13 +6,7 @@ from jssp.kernels import helper
 from jssp.simulator.state import Shop
 
 PER_JOB, PER_MACHINE, GLOBALS = 7, 4, 5
-ACTIVE = 6  # the column that marks a job with operations left
-
-
-def time_columns(max_jobs: int, max_machines: int) -> list[bool]:
-    """Which columns of the state are shares of the total work."""
-    job, machine, shop = (0, 0, 1, 1, 0, 0, 0), (1, 1, 1, 0), (1, 0, 0, 1, 1)
-    return [bool(flag) for flag in job * max_jobs + machine * max_machines + shop]
+AVAILABLE, ACTIVE = 3, 6  # a job's columns for its time, and for having operations left
 
 
 @helper
@@ -26,7 +20,7 @@ def describe_shop(shop: Shop, max_jobs: int, max_machines: int, state: NDArray) 
         row[0] = (job.next - job.first) * per_step  # operation index
         row[1] = (job.end - job.next) * per_step  # operations left
         row[2] = job.work_left * per_work
-        row[3] = job.ready * per_work  # time available
+        row[AVAILABLE] = job.ready * per_work
         if job.next < job.end:
             row[4] = shop.operations[job.next].duration / max(totals.longest, 1)
             row[5] = shop.operations[job.next].machine / totals.n_machines

@@ -1,5 +1,6 @@
 """The standard constraint model, solved by OR-Tools' CP-SAT."""
 
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -35,7 +36,7 @@ def solve_exactly(
         return found if hint is None or found.ends.max() <= hint.ends.max() else hint
     if hint is None:
         raise NoScheduleError(
-            f"CP-SAT found no schedule for {shop.name} in {budget.elapsed:.1f} s. "
+            f"CP-SAT found no schedule for {shop.name} in {budget.elapsed:.2g} s. "
             "Give it a longer time limit or a warm start, or use search."
         )
     return hint
@@ -46,19 +47,15 @@ def _build_model(shop: Instance, budget: Budget, hint: Schedule | None) -> tuple
     releases = np.maximum(shop.job_release[shop.job_of], shop.machine_release[shop.machines])
     horizon = int(releases.max() + shop.durations.sum() if hint is None else hint.ends.max())
     makespan = model.new_int_var(0, horizon, "makespan")
-    intervals: dict[int, list[Any]] = {}
+    intervals: dict[int, list[Any]] = defaultdict(list)
     starts: list[Any] = []
     ends: list[Any] = []
     columns = releases, shop.durations, shop.machines, shop.step_of
-    for release, duration, machine, step in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
+    for release, duration, machine, step in np.transpose(columns).tolist():
         if not budget.left:  # building a huge model takes seconds
             return model, starts
         start = model.new_int_var(release, horizon - duration, "")
-        intervals.setdefault(machine, []).append(
-            model.new_fixed_size_interval_var(start, duration, "")
-        )
+        intervals[machine].append(model.new_fixed_size_interval_var(start, duration, ""))
         if step:
             model.add(start >= ends[-1])
         starts.append(start)
@@ -68,10 +65,9 @@ def _build_model(shop: Instance, budget: Budget, hint: Schedule | None) -> tuple
     model.add_max_equality(makespan, [ends[last] for last in shop.offsets[1:] - 1])
     model.minimize(makespan)
     if hint is not None:
-        for variable, value in zip(
-            [*starts, makespan], [*hint.starts.tolist(), horizon], strict=True
-        ):
-            model.add_hint(variable, value)
+        model.add_hint(makespan, horizon)
+        for start, value in zip(starts, hint.starts.tolist(), strict=True):
+            model.add_hint(start, value)
     return model, starts
 
 

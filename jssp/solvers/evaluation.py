@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from jssp.errors import counted
 from jssp.files.reading import Sources, as_instances
 from jssp.solvers.result import Result, gap
 from jssp.solvers.solving import DEFAULT_METHOD, Solver
@@ -59,7 +60,9 @@ class Evaluation:
         return {"mean_gap": self.mean_gap, "by_size": self.by_size, "instances": self.instances}
 
     def __repr__(self) -> str:
-        return f"<Evaluation of {len(self.results)} shops: mean gap {self.mean_gap:.2f}%>"
+        return (
+            f"<Evaluation of {counted(len(self.results), 'shop')}: mean gap {self.mean_gap:.2f}%>"
+        )
 
 
 def evaluate(
@@ -67,7 +70,7 @@ def evaluate(
 ) -> Evaluation:
     """Solve "taillard", or any instances, files and folders, with `solve`'s options."""
     instances: Iterable[Any] = as_instances(shops)
-    solver, results = Solver(method, **options), []
+    solver, results = Solver.of(method, options), []
     if progress:
         from tqdm import tqdm
 

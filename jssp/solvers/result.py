@@ -6,7 +6,7 @@ from typing import Any
 from jssp.problem.schedule import Schedule
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """A checked schedule, and how far from optimal it can be at most."""
 
@@ -40,6 +40,10 @@ class Result:
             "seconds": self.seconds,
             "operations": self.schedule.operations,
         }
+
+    def __repr__(self) -> str:
+        figures = f"makespan {self.makespan}, lower bound {self.lower_bound}"
+        return f"<Result of {self.method} on {self.schedule.instance.name!r}: {figures}>"
 
 
 def gap(makespan: float, reference: float) -> float:

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from jssp.errors import InputError
+from jssp.files.reading import as_instance
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 
@@ -35,14 +36,15 @@ def apply_rule(shop: Instance, rule: str, seed: int = 0) -> Schedule:
 
 
 def dispatch(shop: Instance, priorities: ArrayLike, arrival_weight: float = 0) -> Schedule:
-    """Schedule by your own rule: a priority for each operation, job by job.
+    """Schedule by your own rule: a priority for each operation, job by job. High goes first.
 
     A priority falls by `arrival_weight` for each tick of the time at which the job arrives.
     """
     from jssp.simulator.batch import Simulator  # Numba is slow to import
 
-    priorities = np.asarray(priorities, np.float64)
-    if priorities.shape != (shop.n_operations,) or np.isnan(priorities).any():
+    shop, priorities = as_instance(shop), np.asarray(priorities)
+    are_numbers = priorities.dtype.kind in "biuf" and not np.isnan(priorities).any()
+    if not are_numbers or priorities.shape != (shop.n_operations,):
         raise InputError(f"A rule needs a number for each of the {shop.n_operations} operations.")
     simulator = Simulator(1)
     simulator.load(0, shop, priorities, arrival_weight)

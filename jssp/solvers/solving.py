@@ -1,7 +1,8 @@
 """`solve`: one entry to every method."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
@@ -9,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from jssp.budget import Budget, stop_on_ctrl_c
-from jssp.errors import InputError, check_choice, check_number, check_whole, require_extra
+from jssp.errors import (
+    InputError,
+    check_choice,
+    check_names,
+    check_number,
+    check_whole,
+    require_extra,
+)
 from jssp.files.reading import as_instance
 from jssp.files.saving import PathLike
 from jssp.problem.instance import Instance
@@ -47,6 +55,11 @@ class Solver:
     warm_start: bool = False
     seed: int = 0
     threads: int | None = None
+
+    @classmethod
+    def of(cls, method: str, options: Mapping[str, Any]) -> "Solver":
+        check_names("solving option", options, [field.name for field in fields(cls)])
+        return cls(method, **options)
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -191,4 +204,4 @@ def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: An
         By default 0, and all cores.
     """
     shop = as_instance(shop)
-    return Solver(method, **options).solve(shop)
+    return Solver.of(method, options).solve(shop)

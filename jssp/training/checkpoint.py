@@ -14,7 +14,6 @@ from jssp.errors import InputError, check_number, check_whole
 from jssp.files.saving import PathLike
 from jssp.policy.networks import Network
 from jssp.policy.policy import checked_tensor, load_weights, read_policy_file
-from jssp.problem.generators import ShopSource
 from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
 
@@ -50,7 +49,7 @@ def digest(instances: Sequence[Instance] | None) -> str | None:
     """Identify a user's shops without recording anything about them."""
     if instances is None:
         return None
-    fingerprints = sorted(shop.fingerprint for shop in ShopSource(instances).instances)
+    fingerprints = sorted(shop.fingerprint for shop in instances)
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()[:16]
 
 
@@ -83,10 +82,8 @@ class Checkpoint:
                 raise InputError(f"{self._path} had your own {shops}; give those shops again.")
         if "instances" in given:
             settings |= {"sizes": None, "kinds": None, "curriculum": False}
-        if given.keys() & {"seconds", "total_timesteps"}:
-            more = Settings(
-                seconds=given.get("seconds"), total_timesteps=given.get("total_timesteps")
-            )
+        if budget := {name: given[name] for name in given.keys() & {"seconds", "total_timesteps"}}:
+            more = Settings.resolve(budget)
             settings["seconds"] = more.seconds and more.seconds + self.seconds
             settings["total_timesteps"] = more.total_timesteps and more.total_timesteps + self.steps
         return settings

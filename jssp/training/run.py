@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from jssp.budget import stop_on_ctrl_c
-from jssp.errors import InputError, check_choice
+from jssp.errors import InputError
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
 from jssp.policy.decoding import one_torch_thread, warm_up
@@ -55,7 +55,9 @@ class Run:
         self.backend = backend
         given = _fitted_to(resumed.best if resumed else start, given)
         self.settings = settings = Settings.resolve(given)
-        check_choice(f"With the {backend} backend, algo", settings.algo, ALGOS[backend])
+        if settings.algo not in ALGOS[backend]:
+            others = " or ".join(name for name, algos in ALGOS.items() if settings.algo in algos)
+            raise InputError(f"The {backend} backend has no {settings.algo}; use {others}.")
         self._checkpoint: Path | None = None
         if settings.out is not None:
             check_writable(settings.out)

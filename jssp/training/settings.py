@@ -1,11 +1,11 @@
 """One set of training settings, in one vocabulary, for every trainer."""
 
-import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from jssp.errors import InputError, check_choice, check_number, check_whole
+from jssp.errors import InputError, check_choice, check_names, check_number, check_whole
+from jssp.files.reading import as_instances
 from jssp.files.saving import PathLike
 from jssp.problem.generators import ShopSource, Size
 from jssp.problem.instance import Instance
@@ -29,7 +29,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "n_steps": 16,
         "batch_size": 256,
         "n_epochs": 4,
+        # Most of its actions are plainly bad at once, which only a near horizon lets it see.
+        "gamma": 0.5,
+        "shaping_lambda": 0.3,
     },
+    "sparse": {"gamma": 1.0},
 }
 _IGNORED = {
     "a2c": "clip_range batch_size n_epochs".split(),
@@ -93,15 +97,16 @@ class Settings:
     @classmethod
     def resolve(cls, given: Mapping[str, Any]) -> "Settings":
         """Complete the user's keywords with defaults that suit their algorithm, env and budget."""
-        known = [field.name for field in fields(cls)]
-        for name in given.keys() - known:
-            guess = "".join(
-                f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, 1)
-            )
-            raise InputError(f"There is no training setting {name!r}.{guess}")
+        if "steps" in given:  # the closest name, n_steps, would mislead
+            raise InputError("The budget in steps is called total_timesteps.")
+        check_names("training setting", given, [field.name for field in fields(cls)])
         given = {name: value for name, value in given.items() if value is not None}
+        for name in given.keys() & {"instances", "validation"}:
+            given[name] = as_instances(given[name])
+        if isinstance(steps := given.get("total_timesteps"), float) and steps.is_integer():
+            given["total_timesteps"] = int(steps)  # 1e6
         values: dict[str, Any] = {}
-        for name in ("env", "network", "algo"):
+        for name in ("env", "network", "reward", "algo"):
             values |= _DEFAULTS.get(str(given.get(name)), {})
         if "total_timesteps" not in given:
             values["seconds"] = DEFAULT_SECONDS
@@ -111,9 +116,8 @@ class Settings:
             values["n_envs"] = min(settings.n_envs, 2 ** max(fitting.bit_length() - 1, 1))
         if "batch_size" not in given:
             rollout = cls(**values | given).rollout_size
-            values["batch_size"] = min(
-                settings.batch_size, rollout // 4 if rollout % 8 == 0 else rollout
-            )
+            largest = rollout // 4 if rollout % 8 == 0 else rollout
+            values["batch_size"] = min(settings.batch_size, largest)
         return cls(**values | given)
 
     def __post_init__(self) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from jssp.policy.decoding import play_greedily
 from jssp.policy.networks import Network
 from jssp.problem.bounds import lower_bound_ticks
-from jssp.problem.generators import ShopSource
 from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
 
@@ -23,7 +22,7 @@ VALIDATION_SEED = (2**40, 1)
 def validation_shops(settings: Settings) -> Sequence[Instance]:
     """The user's validation shops, else their training shops, else held-out synthetic ones."""
     if settings.validation is not None:
-        return ShopSource(settings.validation).instances
+        return settings.validation
     source = replace(settings, curriculum=False).source()
     rng = np.random.default_rng(VALIDATION_SEED)
     steps, seconds = settings.total_timesteps or np.inf, settings.seconds or np.inf

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from optuna import Trial, TrialPruned
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from jssp.errors import InputError, check_choice, check_whole
@@ -83,6 +84,8 @@ class Objective:
         return json.loads(json.dumps(setup))
 
     def __call__(self, trial: Trial) -> float:
+        if trial.study.direction != StudyDirection.MINIMIZE:
+            raise InputError('A lower gap is better; create the study with direction="minimize".')
         params = {name: suggest(trial, name, space) for name, space in self.space.items()}
         for other in trial.study.get_trials(deepcopy=False):
             if other.number < trial.number and other.params == params:  # a small discrete space
@@ -119,10 +122,8 @@ class Objective:
 def _variants_of(shops: Sequence[Instance]) -> list[Instance]:
     """Hold out shops like the user's: the same routes, with each duration moved by up to 30%."""
     rng, variants = np.random.default_rng(VALIDATION_SEED), []
-    count = int(
-        np.clip(_VARIANT_OPERATIONS // max(shop.n_operations for shop in shops), 1, _VARIANTS)
-    )
-    for index in range(count):
+    largest = max(shop.n_operations for shop in shops)
+    for index in range(np.clip(_VARIANT_OPERATIONS // largest, 1, _VARIANTS)):
         shop = shops[index % len(shops)]
         variant = Instance.from_arrays(
             np.diff(shop.offsets),

@@ -15,7 +15,7 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.trial import TrialState
 from tqdm import tqdm
 
-from jssp.errors import InputError, check_whole
+from jssp.errors import InputError, check_names, check_whole
 from jssp.files.saving import PathLike, check_writable, save
 from jssp.kernels import count_cores
 from jssp_tuning.objective import Objective
@@ -39,7 +39,7 @@ def tune(
     progress: bool = True,
     **options: Any,
 ) -> optuna.Study:
-    """Add `trials` trials to a study, creating it if need be, and return it.
+    """Add `trials` trials to a study, creating it if need be, and return it. 0 only opens it.
 
     Parameters
     ----------
@@ -52,6 +52,8 @@ def tune(
     options
         Those of `Objective`: `backend`, `trial_steps`, `space`, `reruns` and training settings.
     """
+    if "n_trials" in options:
+        raise InputError("Optuna's n_trials is called trials here.")
     check_whole("trials", trials, low=0)
     check_whole("workers", 1 if workers is None else workers)
     for path in filter(None, (out, report)):
@@ -62,24 +64,34 @@ def tune(
     options.setdefault("threads", max(count_cores() // workers, 1))
     location = os.fspath(storage)
     with _quiet_optuna(), storage_errors(location):
-        opened, objective = _open(location, study, options)
-        task = partial(_run_trial, location, study, objective)
-        bar = tqdm(total=trials, desc="Tuning", unit="trial", disable=not progress)
-        try:
-            with bar, closing(repeat(task, trials, workers, options["threads"])) as endings:
-                for _ in endings:
-                    settle_dead_trials(opened)
-                    bar.update()
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
-        finally:
-            settle_dead_trials(opened)
+        if trials:
+            opened = _add_trials(location, study, options, trials, workers, progress)
+        else:
+            opened = _load(location, study)
         if out is not None:
             best = opened.user_attrs["given"] | _best_trial(opened).params
             save(out, json.dumps(best, indent=2).encode() + b"\n")
         if report is not None:
             write_report(opened, report)
     return opened
+
+
+def _add_trials(
+    location: str, name: str, options: dict[str, Any], trials: int, workers: int, progress: bool
+) -> optuna.Study:
+    study, objective = _open(location, name, options)
+    task = partial(_run_trial, location, name, objective)
+    bar = tqdm(total=trials, desc="Tuning", unit="trial", disable=not progress)
+    try:
+        with bar, closing(repeat(task, trials, workers, options["threads"])) as endings:
+            for _ in endings:
+                settle_dead_trials(study)
+                bar.update()
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
+    finally:
+        settle_dead_trials(study)
+    return study
 
 
 def summarise(study: optuna.Study) -> dict[str, Any]:
@@ -110,10 +122,7 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
         given = {key: objective.describe()[key] for key in options if key in TUNABLE}
         study.set_user_attr("given", given)
         study.set_user_attr("setup", objective.describe())
-    if study.user_attrs.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"Study {name!r} is from another program or a later release; rename yours."
-        )
+    study = _load(location, name)
     stored = study.user_attrs["setup"]
     if stored != objective.describe():  # a study keeps the defaults that it began with
         objective = Objective(**{key: stored[key] for key in TUNABLE} | options)
@@ -125,8 +134,19 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
             )
     if not study.trials:
         study.enqueue_trial(objective.first_params, skip_if_exists=True)
-    settle_dead_trials(study)
     return study, objective
+
+
+def _load(location: str, name: str) -> optuna.Study:
+    storage = open_storage(location)
+    check_names("study", [name], optuna.get_all_study_names(storage))
+    study = optuna.load_study(study_name=name, storage=storage)
+    if study.user_attrs.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"Study {name!r} is from another program or a later release; rename yours."
+        )
+    settle_dead_trials(study)
+    return study
 
 
 def _run_trial(location: str, name: str, objective: Objective) -> None:

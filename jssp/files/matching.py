@@ -1,0 +1,122 @@
+"""Which row of a plan is which operation of a shop."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from jssp.files.labels import clean
+from jssp.files.plans import Plan
+from jssp.files.writing import defused
+from jssp.problem.inputs import Label
+from jssp.problem.instance import Instance
+
+NO_ROW = -1
+
+
+class Match:
+    """`rows` has each operation's row, and `problems` describes what does not pair up."""
+
+    def __init__(self, shop: Instance, plan: Plan) -> None:
+        self._shop, self._plan = shop, plan
+        self._machines = _numbered(plan.machines, shop.machine_names)
+        self._offsets, self._routes = shop.offsets.tolist(), shop.machines.tolist()
+        self.rows = [NO_ROW] * shop.n_operations
+        self.problems: list[str] = []
+
+        rows_of: dict[int, list[int]] = defaultdict(list)
+        for row, job in enumerate(_numbered(plan.jobs, shop.job_names)):
+            if job is None:
+                self.problems.append(f"{plan.place(row)}: the shop has no job {plan.jobs[row]!r}")
+            else:
+                rows_of[job].append(row)
+        self._first_step = self._counts_from(rows_of)
+        for job, rows in rows_of.items():
+            positions = self._by_step(job, rows) if plan.steps else self._by_time(job, rows)
+            for row in rows:
+                self._enter(job, row, positions.get(row))
+        for operation in np.flatnonzero(np.array(self.rows) == NO_ROW).tolist():
+            machine = shop.machine_names[self._routes[operation]]
+            self.problems.append(f"{self.name(operation)} is missing, on machine {machine!r}")
+
+    def name(self, operation: int) -> str:
+        """What the plan calls an operation, and where it has it."""
+        shop, plan, row = self._shop, self._plan, self.rows[operation]
+        job, position = shop.job_of[operation], shop.step_of[operation]
+        if plan.steps and row != NO_ROW:
+            step = f"step {clean(plan.steps[row])}"
+        elif self._first_step is not None:
+            step = f"step {position + self._first_step}"
+        else:
+            step = f"operation {position + 1} of {self._length(job)}"
+        place = "" if row == NO_ROW else f" in {plan.place(row)}"
+        return f"job {shop.job_names[job]!r} {step}{place}"
+
+    def _length(self, job: int) -> int:
+        return self._offsets[job + 1] - self._offsets[job]
+
+    def _counts_from(self, rows_of: dict[int, list[int]]) -> int | None:
+        """0 or 1, or None if the steps go as 10, 20 do. One stray step is a slip."""
+        if not self._plan.steps:
+            return None
+        steps = {(job, self._plan.steps[row]) for job, rows in rows_of.items() for row in rows}
+        first = int(min((step for _, step in steps), default=0) == 1)
+        strays = sum(step - first >= self._length(job) for job, step in steps)
+        return first if strays <= 1 else None
+
+    def _by_step(self, job: int, rows: list[int]) -> dict[int, float]:
+        steps = self._plan.steps
+        if self._first_step is not None:
+            return {row: steps[row] - self._first_step for row in rows}
+        in_order = sorted({steps[row]: row for row in rows}.items())
+        positions = {step: position for position, (step, _) in enumerate(in_order)}
+        if len(in_order) != self._length(job):  # then only their machines can place them
+            positions, start = {}, self._offsets[job]
+            for step, row in in_order if self._machines else ():
+                with suppress(ValueError):
+                    start = self._routes.index(self._machines[row], start, self._offsets[job + 1])
+                    positions[step] = start - self._offsets[job]
+                    start += 1
+        return {row: positions[steps[row]] for row in rows if steps[row] in positions}
+
+    def _by_time(self, job: int, rows: list[int]) -> dict[int, float]:
+        """A job's rows on a machine are its visits to it, in order of time."""
+        visits: dict[int | None, list[int]] = defaultdict(list)
+        for position in reversed(range(self._length(job))):
+            visits[self._routes[self._offsets[job] + position]].append(position)
+        starts, ends = self._plan.starts, self._plan.ends or self._plan.starts
+        in_order = sorted(rows, key=lambda row: (starts[row], ends[row]))
+        return {row: left.pop() for row in in_order if (left := visits[self._machines[row]])}
+
+    def _enter(self, job: int, row: int, position: float | None) -> None:
+        shop, plan = self._shop, self._plan
+        if position is None or position % 1 or not 0 <= position < self._length(job):
+            what = (
+                f"step {clean(plan.steps[row])}"
+                if plan.steps
+                else f"a further visit to machine {plan.machines[row]!r}"
+            )
+            route = f"the route of job {shop.job_names[job]!r}"
+            self.problems.append(f"{plan.place(row)}: {what} has no clear place in {route}")
+            return
+        operation = self._offsets[job] + int(position)
+        if self.rows[operation] != NO_ROW:
+            self.problems.append(f"{self.name(operation)} appears twice: also in {plan.place(row)}")
+            return
+        self.rows[operation] = row
+        if self._machines and self._machines[row] != self._routes[operation]:
+            needed, found = shop.machine_names[self._routes[operation]], plan.machines[row]
+            self.problems.append(f"{self.name(operation)} needs machine {needed!r}, not {found!r}")
+
+
+def _numbered(texts: Sequence[str], names: Sequence[Label]) -> list[int | None]:
+    """Each text's number among the names: as they are, or as a CSV file and Excel change them."""
+    numbers = {clean(name): number for number, name in enumerate(names)}
+    numbers |= {clean(defused(name)): number for number, name in enumerate(names)}
+    stripped: dict[str, list[int]] = defaultdict(list)
+    for text, number in numbers.items():
+        if text.isdecimal():
+            stripped[text.lstrip("0") or "0"].append(number)
+    numbers = {text: alike[0] for text, alike in stripped.items() if len(alike) == 1} | numbers
+    return list(map(numbers.get, texts))
