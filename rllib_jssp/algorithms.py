@@ -45,6 +45,12 @@ class JobShopPPO(PPO):
             time.sleep(0.1)
         return self.env_runner.set_state(self._weights())
 
+    def catch_up(self) -> None:
+        """Learn from the rollout that was sampled during the last update."""
+        self.learn_from(self._unlearned)
+        self._unlearned = ()
+        self.env_runner.set_state(self._weights())
+
     def sample_fragments(self) -> list[Fragment]:
         """Sample on every healthy runner. Only steps that arrive are counted."""
         # The local runner's weights stand still while the learner's change.

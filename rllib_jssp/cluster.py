@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import grpc
 import ray
+from ray._private.services import canonicalize_bootstrap_address
 
 from jssp.errors import InputError
 from jssp.kernels import count_cores
@@ -31,22 +32,14 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
             raise InputError(f"Ray is already connected, and not to {address}; shut it down first.")
         yield
         return
-    with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+    with (
+        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"),
         # Or it reports as an error that RLlib passes each runner its config by reference.
-        stack.enter_context(
-            patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": "fatal", **os.environ})
-        )
-        stack.enter_context(
-            patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
-        )
-        folder = (
-            None
-            if address
-            else stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True)
-            )
-        )
+        patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": "fatal", **os.environ}),
+        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder,
+        ExitStack() as stack,
+    ):
         stack.callback(ray.shutdown)
         if address:
             _join(address)
@@ -55,7 +48,7 @@ def connect(address: str | None = None, cpus: int | None = None) -> Iterator[Non
         yield
 
 
-def _start_private(stack: ExitStack, folder: str | None, cpus: int) -> None:
+def _start_private(stack: ExitStack, folder: str, cpus: int) -> None:
     # Ray has no public way to stay on loopback. It reads this switch once, at import, and each of
     # its processes reads it from the environment.
     stack.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
@@ -79,11 +72,7 @@ def _join(address: str) -> None:
         raise InputError(f"{address} is not a cluster's address. {remedy}")
     try:
         # Ray itself would retry an address for many minutes.
-        found = (
-            ray._private.services.canonicalize_bootstrap_address(address)
-            if address == "auto"
-            else address
-        )
+        found = canonicalize_bootstrap_address(address) if address == "auto" else address
         with grpc.insecure_channel(found or "", [("grpc.enable_http_proxy", 0)]) as channel:
             grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
     except (grpc.FutureTimeoutError, ConnectionError):

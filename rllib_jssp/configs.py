@@ -44,13 +44,11 @@ class JobShopPPOConfig(PPOConfig):
         self.env_runners(num_env_runners=workers, num_envs_per_env_runner=envs_each)
         model = {"network": settings.network, "width": settings.width}
         self.rl_module(rl_module_spec=RLModuleSpec(JobShopModule, model_config=model))
-        total = envs_each * max(workers, 1) * settings.n_steps
+        total, learners = envs_each * max(workers, 1) * settings.n_steps, max(self.num_learners, 1)
         is_ppo = self._algo == "ppo"
         return self.training(
-            train_batch_size_per_learner=total // max(self.num_learners, 1),
-            minibatch_size=min(settings.batch_size, total) // max(self.num_learners, 1)
-            if is_ppo
-            else None,
+            train_batch_size_per_learner=total // learners,
+            minibatch_size=min(settings.batch_size, total) // learners if is_ppo else None,
             num_epochs=settings.n_epochs if is_ppo else 1,
             shuffle_batch_per_epoch=False,  # `assemble` has shuffled, at no cost
             lr=settings.learning_rate,

@@ -38,14 +38,12 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
             self._start(steps_so_far)
         self.shops.set_progress(progress)
         network, steps, filled, rows, finished = self.module.network, [], [], [], []
+        whole = network.formulation.is_textbook
         with torch.no_grad(), one_torch_thread():
             for _ in range(self.config.get_rollout_fragment_length(self.worker_index or 0)):
                 logits, values = network(torch.from_numpy(self._observations))
                 actions = sample_actions(logits, self._generator)
-                whole = np.ones(len(actions), bool)
-                filled.append(
-                    whole if network.formulation.is_textbook else self.shops.action_masks()
-                )
+                filled.append(np.ones(len(actions), bool) if whole else self.shops.action_masks())
                 rows.append(self._observations[filled[-1]])
                 self._observations, rewards, dones, _, _ = self.shops.step(actions.numpy())
                 steps.append((logits.numpy(), actions.numpy(), values.numpy(), rewards, dones))
@@ -61,9 +59,8 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         config = self.config
         seed = config.seed if config.sampling_seed is None else config.sampling_seed
         place = (self.worker_index or 0, steps_so_far)
-        for_shops, for_actions = np.random.SeedSequence(seed, spawn_key=place).generate_state(
-            2, np.uint64
-        )
+        seeds = np.random.SeedSequence(seed, spawn_key=place)
+        for_shops, for_actions = seeds.generate_state(2, np.uint64)
         options = {**config.env_config, "autoreset_mode": "SameStep"}
         if self.worker_index:
             options["threads"] = max(int(config.num_cpus_per_env_runner), 1)

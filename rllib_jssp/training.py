@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
@@ -51,15 +52,13 @@ def train(
     run = Run("rllib", settings)
     gpus = float(run.settings.device != "cpu") if gpus_per_learner is None else gpus_per_learner
     with connect(address, cpus=max(workers or 0, run.threads) + learners):
-        algorithm = build_algorithm(
-            run, _count_workers(run, workers, learners, gpus), learners, gpus
-        )
+        workers = _count_workers(run, workers, learners, gpus)
+        algorithm = build_algorithm(run, workers, learners, gpus)
         try:
             _push(run, algorithm)
             # Load the runners' kernels before the clock starts.
-            algorithm.env_runner_group.foreach_env_runner(
-                lambda runner: warm_up(runner.module.network)
-            )
+            runners = algorithm.env_runner_group
+            runners.foreach_env_runner(lambda runner: warm_up(runner.module.network))
             with run:
                 while run.going():
                     _iterate(run, algorithm)
@@ -68,7 +67,7 @@ def train(
             algorithm.stop()
             with contextlib.suppress(OSError):
                 Path(algorithm.logdir).rmdir()  # RLlib makes one, and we write nothing there
-    algorithm.recipe = run.recipe | {"workers": algorithm.config.num_env_runners}
+    algorithm.recipe = run.recipe | {"workers": workers}
     return algorithm
 
 
@@ -108,9 +107,12 @@ def _iterate(run: Run, algorithm: JobShopPPO) -> None:
     _on_learners(algorithm, lambda learner: learner.set_rates(*rates))
     before, algorithm.progress = algorithm.steps_sampled, run.progress
     losses = algorithm.train().get(LEARNER_RESULTS, {}).get(DEFAULT_MODULE_ID, {})
+    steps = algorithm.steps_sampled - before
+    if run.steps + steps >= (run.settings.total_timesteps or math.inf):
+        algorithm.catch_up()
     _pull(run, algorithm)
     metrics = {ours: float(losses[theirs]) for ours, theirs in _LOSSES.items() if theirs in losses}
-    run.record(algorithm.steps_sampled - before, **metrics)
+    run.record(steps, **metrics)
 
 
 def _push(run: Run, algorithm: JobShopPPO) -> None:

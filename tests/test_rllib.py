@@ -167,6 +167,12 @@ class TestInTheCallersRay:
         algorithm = rllib_jssp.train(total_timesteps=500, workers=1, learners=1, **settings)
         assert algorithm.recipe["steps"] == 512
 
+    def test_a_budget_of_one_rollout_is_learned_from(self):
+        settings = TINY | {"total_timesteps": 128}
+        before = Run("rllib", settings).network.actor.weight
+        after = rllib_jssp.to_policy(rllib_jssp.train(workers=1, **settings)).network.actor.weight
+        assert not torch.equal(before, after)
+
     @pytest.mark.parametrize(
         "options", [{"workers": 50}, {"gpus_per_learner": 64}, {"address": "127.0.0.1:1"}]
     )

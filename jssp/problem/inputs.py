@@ -69,11 +69,10 @@ def listed(values: Any, what: str) -> list[Any]:
 
 
 def checked_labels(kind: str, names: Sequence[Label] | None, count: int) -> Sequence[Label]:
-    if names is None:
-        return range(count)
-    labels = tuple(
-        int(name) if isinstance(name, Integral) else str(name) for name in listed(names, "names")
-    )
+    if names is None or (isinstance(names, range) and len(names) == count):
+        return names or range(count)
+    names = listed(names, "names")
+    labels = tuple(int(name) if isinstance(name, Integral) else str(name) for name in names)
     if len(labels) != count:
         raise InputError(f"There are {count} {kind}s but {len(labels)} {kind} names.")
     # Compared as text, because that is how a written schedule shows them.
@@ -101,9 +100,7 @@ def checked_times(values: Any, count: int, what: str, owner: Callable[[int], str
         return InputError(f"The {what} of {owner(index)} is {value!r:.40}; {remedy}.")
 
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "iuf":
-        values = (
-            np.ravel(values).tolist() if isinstance(values, np.ndarray) else listed(values, what)
-        )
+        values = listed(values.ravel().tolist() if isinstance(values, np.ndarray) else values, what)
         if not set(map(type, values)) <= {int, float}:
             for index, value in enumerate(values):
                 if isinstance(value, bool) or not isinstance(value, Real | Decimal):

@@ -33,52 +33,53 @@ class Descender:
         self._operations = np.zeros_like(self._graph.ends)  # by node
         self._operations[self._nodes] = np.arange(shop.n_operations)
         self._memory = tabu.new_memory(shop, self._graph, rng)
-        self._iterations_left = 0
 
     def descend(self, order: NDArray, iterations: int) -> tuple[Solution, int]:
         """Return the best solution found from `order`, and the iterations that it took."""
-        self._iterations_left = iterations
-        best = self._time(self._search(self._search_windows(order)))
-        return best, iterations - self._iterations_left
+        order, in_windows = self._search_windows(order, iterations)
+        order, in_whole = self.search(order, iterations - in_windows)
+        return self._time(order), in_windows + in_whole
 
     def _time(self, order: NDArray) -> Solution:
         self._graph.order[:] = self._nodes[order]
         makespan = follow_order(self._graph)
         return Solution(makespan, self._graph.ends[self._nodes] - self._shop.durations)
 
-    def _search(self, order: NDArray) -> NDArray:
+    def search(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
+        """Search the whole shop at once. Return the best order, and the iterations used."""
         graph, memory, status = self._graph, self._memory, self._memory.status[0]
         status["makespan"] = status["best"] = self._time(order).makespan
         status["iteration"] = status["improved_at"] = memory.forbidden_until[:] = 0
         memory.best_order[:] = graph.order
-        limits = self._bound, _PATIENCE * len(order), self._iterations_left, _SLICE
+        limits = self._bound, _PATIENCE * len(order), iterations, _SLICE
         while self._going() and tabu.search(graph, memory, *limits):
             pass
-        self._iterations_left -= max(int(status["iteration"]), 1)
-        return self._operations[memory.best_order]
+        return self._operations[memory.best_order], max(int(status["iteration"]), 1)
 
-    def _search_windows(self, order: NDArray) -> NDArray:
+    def _search_windows(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         """Iterations cost in proportion to the shop, so small windows make early gains cheap."""
-        size = max(_FIRST_WINDOW, len(order) // _MOST_WINDOWS)
+        size, used = max(_FIRST_WINDOW, len(order) // _MOST_WINDOWS), 0
         while size < len(order) * 2 // 3:
             before = now = self._time(order)
             for _ in range(2 * len(order) // size):
-                if now.makespan <= self._bound or self._iterations_left <= 0 or not self._going():
-                    return order
-                order = self._search_a_window(order, now.starts, size)
-                now = self._time(order)
+                if now.makespan <= self._bound or used >= iterations or not self._going():
+                    return order, used
+                allowed = min(_WINDOW_ITERATIONS * size, iterations - used)
+                order, spent = self._search_a_window(order, now.starts, size, allowed)
+                now, used = self._time(order), used + spent
             if now.makespan > _WORTH_ANOTHER_SWEEP * before.makespan:
                 size += size // 2
-        return order
+        return order, used
 
-    def _search_a_window(self, order: NDArray, starts: NDArray, size: int) -> NDArray:
+    def _search_a_window(
+        self, order: NDArray, starts: NDArray, size: int, iterations: int
+    ) -> tuple[NDArray, int]:
         tails = self._graph.tails[self._nodes]
         order = order[(starts - tails)[order].argsort(kind="stable")]  # by the middle of its slack
         first = np.clip(self._rng.integers(len(order)) - size // 2, 0, len(order) - size)
         before, inside, after = np.split(order, [first, first + size])
         part = window.cut(self._shop, starts + self._shop.durations, tails, before, inside, after)
         inner = Descender(part.shop, self._bound, self._rng, self._going, part.machine_tails)
-        inner._iterations_left = allowed = min(_WINDOW_ITERATIONS * size, self._iterations_left)
-        found = part.originals[inner._search(part.order)]
-        self._iterations_left -= allowed - inner._iterations_left
-        return np.concatenate([before, found[found >= 0], after])
+        best, used = inner.search(part.order, iterations)
+        found = part.originals[best]
+        return np.concatenate([before, found[found >= 0], after]), used
