@@ -1,4 +1,4 @@
-"""Whole commands, readers, outputs and trainers, on small and large inputs. About 3 minutes."""
+"""Whole commands, readers, outputs, solvers and trainers, small and large. About 6 minutes."""
 
 import json
 import subprocess
@@ -17,6 +17,7 @@ import reference_jssp
 import rllib_jssp
 import sb3_jssp
 from benchmarks.report import JSSP, report, run_parts
+from jssp.solvers.result import gap
 
 
 def seconds(work: Callable[[], Any], repeats: int = 2) -> float:
@@ -43,30 +44,23 @@ def commands() -> None:
 def _write_inputs(shop: jssp.Instance, folder: Path) -> pd.DataFrame:
     shape = shop.n_jobs, shop.n_machines
     machines, durations = shop.machines.reshape(shape), shop.durations.reshape(shape)
+    fjs = np.dstack([np.ones(shape), machines + 1, durations]).reshape(shop.n_jobs, -1)
+    layouts = {
+        "pairs": np.dstack([machines, durations]).reshape(shop.n_jobs, -1),
+        "matrices": np.vstack([durations, machines]),
+        "fjs": np.insert(fjs, 0, shop.n_machines, axis=1),
+    }
+    for name, rows in layouts.items():
+        np.savetxt(folder / name, rows, "%d", header="{} {}".format(*shape), comments="")
+    np.save(folder / "array.npy", [durations, machines])
+    (folder / "jobs.json").write_text(json.dumps(shop.jobs))
     columns = {
         "Order": [f"order {job}" for job in shop.job_of],
         "Step": 10 * shop.step_of,
         "Machine": [f"M{machine}" for machine in shop.machines],
-        "Hours": shop.durations / 4,
+        "Hours": np.random.default_rng(0).integers(1, 10**6, shop.n_operations) / 10**4,
     }
-    frame, size = (
-        pd.DataFrame(columns),
-        {"header": "{} {}".format(*shape), "comments": "", "fmt": "%d"},
-    )
-    np.savetxt(folder / "pairs", np.dstack([machines, durations]).reshape(shop.n_jobs, -1), **size)
-    np.savetxt(folder / "matrices", np.vstack([durations, machines]), **size)
-    np.savetxt(
-        folder / "fjs",
-        np.insert(
-            np.dstack([np.ones(shape), machines + 1, durations]).reshape(shop.n_jobs, -1),
-            0,
-            shape[1],
-            1,
-        ),
-        **size,
-    )
-    np.save(folder / "array.npy", [durations, machines])
-    (folder / "jobs.json").write_text(json.dumps(shop.jobs))
+    frame = pd.DataFrame(columns)  # nearly every duration differs, which is the slowest case
     frame.to_json(folder / "rows.json", orient="records")
     frame.to_csv(folder / "table.csv", sep=";", decimal=",", index=False)
     frame.to_excel(folder / "table.xlsx", index=False)
@@ -74,31 +68,32 @@ def _write_inputs(shop: jssp.Instance, folder: Path) -> pd.DataFrame:
 
 
 def files() -> None:
-    for jobs in (100, 1000):
+    for jobs in (10, 1000, 10_000):
         shop = jssp.generate(jobs, 100, seed=0)
-        size, target = f"{shop.n_operations:,} operations", 1 if jobs == 1000 else None
+        result, repeats = jssp.solve(shop, "mwkr"), 1 if jobs > 1000 else 2
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             frame = _write_inputs(shop, folder)
-            for path in sorted(folder.iterdir()):
-                report(
-                    f"Read {path.name}, {size}, s",
-                    seconds(partial(jssp.read, path)),
-                    at_most=target,
-                )
-            report(
-                f"Read a DataFrame, {size}, s",
-                seconds(partial(jssp.Instance.from_table, frame)),
-                at_most=target,
-            )
-            result = jssp.solve(shop, "mwkr")
+            work = {
+                f"Read {path.name}": partial(jssp.read, path) for path in sorted(folder.iterdir())
+            }
+            work["Read a DataFrame"] = partial(jssp.Instance.from_table, frame)
             for suffix in ("csv", "xlsx", "json", "html", "png", "svg"):
-                write = partial(jssp.write, result, folder / f"plan.{suffix}")
-                report(f"Write {suffix}, {size}, s", seconds(write, 1))
-            report(
-                f"Check a CSV plan, {size}, s",
-                seconds(partial(jssp.check, shop, folder / "plan.csv"), 1),
-            )
+                work[f"Write {suffix}"] = partial(jssp.write, result, folder / f"plan.{suffix}")
+            work["Check a CSV plan"] = partial(jssp.check, shop, folder / "plan.csv")
+            for label, task in work.items():
+                target = 1 if jobs == 1000 and label.startswith("Read") else None
+                label = f"{label}, {shop.n_operations:,} operations, s"
+                report(label, seconds(task, repeats), at_most=target)
+
+
+def solvers() -> None:
+    for size in ((6, 6), (100, 20), (100, 100), (1000, 100)):
+        shop = jssp.generate(*size, "two-stage", seed=0)
+        for method in ("mwkr", "policy", "search"):
+            result = jssp.solve(shop, method)
+            above = gap(result.makespan, result.lower_bound)
+            report(f"{method} on {size}, {above:.1f}% over the bound, s", result.seconds)
 
 
 def trainers() -> None:
@@ -121,4 +116,4 @@ def trainers() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(commands, files, trainers)
+    run_parts(commands, files, solvers, trainers)

@@ -48,7 +48,7 @@ def test_search_and_cpsat_agree_with_brute_force(method, shop):
 @given(shops(max_jobs=8, max_steps=8, max_machines=3), st.integers(0, 99))
 def test_every_move_keeps_a_feasible_schedule_with_the_right_times(shop, seed):
     graph, nodes, rng = build_graph(shop), nodes_of(shop), np.random.default_rng(seed)
-    memory = tabu.new_memory(shop, graph, rng)
+    memory = tabu.new_memory(shop, graph, 4, rng)
     graph.order[:] = nodes[order_of(shop, jssp.solve(shop, "random", seed=seed).schedule.starts)]
     memory.status["makespan"] = memory.status["best"] = follow_order(graph)
     for _ in range(30):
@@ -63,9 +63,10 @@ def test_every_move_keeps_a_feasible_schedule_with_the_right_times(shop, seed):
 def test_searching_windows_keeps_a_feasible_schedule_and_never_lengthens_it(
     monkeypatch, shop, seed
 ):
-    monkeypatch.setattr("jssp.solvers.search.descent._FIRST_WINDOW", 4)
+    monkeypatch.setattr("jssp.solvers.search.window._LEAST_SIZE", 4)
+    monkeypatch.setattr("jssp.solvers.search.window._ITERATIONS", 2)
     start = jssp.solve(shop, "random", seed=seed).schedule
-    descender = Descender(shop, -1, np.random.default_rng(seed), lambda: True)
+    descender = Descender(shop, -1, 4, np.random.default_rng(seed), lambda: True)
     found, iterations = descender.descend(order_of(shop, start.starts), 60)
     assert jssp.Schedule(shop, found.starts).ends.max() == found.makespan <= start.ends.max()
     assert iterations <= 61

@@ -12,9 +12,6 @@ from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
 
 _SLICE = 1_000_000  # steps of inner loops between looks at the clock: about 2 ms
 _PATIENCE = 40  # iterations without progress, for each operation, that end a descent
-_FIRST_WINDOW, _MOST_WINDOWS = 2500, 40  # its operations, unless that makes too many
-_WINDOW_ITERATIONS = 5  # for each operation
-_WORTH_ANOTHER_SWEEP = 0.997  # of the makespan before; with less progress the windows grow
 
 
 class Descender:
@@ -24,26 +21,23 @@ class Descender:
         self,
         shop: Instance,
         bound: int,
+        tenure: int,
         rng: np.random.Generator,
         going: Callable[[], bool],
         machine_tails: NDArray | None = None,
     ) -> None:
-        self._shop, self._bound, self._rng, self._going = shop, bound, rng, going
+        self._shop, self._bound, self._tenure = shop, bound, tenure
+        self._rng, self._going = rng, going
         self._graph, self._nodes = build_graph(shop, machine_tails), nodes_of(shop)
         self._operations = np.zeros_like(self._graph.ends)  # by node
         self._operations[self._nodes] = np.arange(shop.n_operations)
-        self._memory = tabu.new_memory(shop, self._graph, rng)
+        self._memory = tabu.new_memory(shop, self._graph, tenure, rng)
 
     def descend(self, order: NDArray, iterations: int) -> tuple[Solution, int]:
         """Return the best solution found from `order`, and the iterations that it took."""
         order, in_windows = self._search_windows(order, iterations)
         order, in_whole = self.search(order, iterations - in_windows)
         return self._time(order), in_windows + in_whole
-
-    def _time(self, order: NDArray) -> Solution:
-        self._graph.order[:] = self._nodes[order]
-        makespan = follow_order(self._graph)
-        return Solution(makespan, self._graph.ends[self._nodes] - self._shop.durations)
 
     def search(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         """Search the whole shop at once. Return the best order, and the iterations used."""
@@ -56,19 +50,20 @@ class Descender:
             pass
         return self._operations[memory.best_order], max(int(status["iteration"]), 1)
 
+    def _time(self, order: NDArray) -> Solution:
+        self._graph.order[:] = self._nodes[order]
+        makespan = follow_order(self._graph)
+        return Solution(makespan, self._graph.ends[self._nodes] - self._shop.durations)
+
     def _search_windows(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
-        """Iterations cost in proportion to the shop, so small windows make early gains cheap."""
-        size, used = max(_FIRST_WINDOW, len(order) // _MOST_WINDOWS), 0
-        while size < len(order) * 2 // 3:
-            before = now = self._time(order)
-            for _ in range(2 * len(order) // size):
-                if now.makespan <= self._bound or used >= iterations or not self._going():
-                    return order, used
-                allowed = min(_WINDOW_ITERATIONS * size, iterations - used)
-                order, spent = self._search_a_window(order, now.starts, size, allowed)
-                now, used = self._time(order), used + spent
-            if now.makespan > _WORTH_ANOTHER_SWEEP * before.makespan:
-                size += size // 2
+        sizes, now, used = window.Sizes(len(order)), self._time(order), 0
+        while (
+            sizes.promising and used < iterations and now.makespan > self._bound and self._going()
+        ):
+            size, allowed = sizes.best(), min(sizes.iterations, iterations - used)
+            order, spent = self._search_a_window(order, now.starts, size, allowed)
+            before, now, used = now, self._time(order), used + spent
+            sizes.record(size, gain=1 - now.makespan / before.makespan)
         return order, used
 
     def _search_a_window(
@@ -79,7 +74,9 @@ class Descender:
         first = np.clip(self._rng.integers(len(order)) - size // 2, 0, len(order) - size)
         before, inside, after = np.split(order, [first, first + size])
         part = window.cut(self._shop, starts + self._shop.durations, tails, before, inside, after)
-        inner = Descender(part.shop, self._bound, self._rng, self._going, part.machine_tails)
+        inner = Descender(
+            part.shop, self._bound, self._tenure, self._rng, self._going, part.machine_tails
+        )
         best, used = inner.search(part.order, iterations)
         found = part.originals[best]
         return np.concatenate([before, found[found >= 0], after]), used

@@ -13,6 +13,7 @@ from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.solvers.search.descent import Descender
 from jssp.solvers.search.elite import Elite, Solution, order_of
+from jssp.solvers.search.tabu import least_tenure
 
 _ROOM = 0.8  # the pool's size, over the root of the number of descents that will fit
 _MOST_ROOM = 30
@@ -68,7 +69,8 @@ class Search:
         )
 
     def _work(self, rng: np.random.Generator) -> None:
-        descender = Descender(self._shop, self._budget.bound, rng, self._going)
+        tenure = least_tenure(self._shop)
+        descender = Descender(self._shop, self._budget.bound, tenure, rng, self._going)
         while self._going():
             with self._lock:
                 order = self._next_order(rng)
@@ -83,9 +85,8 @@ class Search:
     def _keep(self, found: Solution) -> None:
         self._descents += 1
         if len(self._elite.members) < self._room:  # the more descents fit, the larger the pool
-            self._room = int(
-                np.clip(_ROOM * math.sqrt(self._descents / self._progress), 2, _MOST_ROOM)
-            )
+            room = _ROOM * math.sqrt(self._descents / self._progress)
+            self._room = int(np.clip(room, 2, _MOST_ROOM))
         self._elite.add(found, self._room, self._progress)
 
     def _next_order(self, rng: np.random.Generator) -> NDArray:

@@ -48,14 +48,20 @@ class Memory(NamedTuple):
     path: NDArray
 
 
-def new_memory(shop: Instance, graph: Graph, rng: np.random.Generator) -> Memory:
+def least_tenure(shop: Instance) -> int:
+    """Long blocks, and a path over many machines, offer more moves that lead nowhere."""
+    machines = len(np.unique(shop.machines))
+    return _LEAST_TENURE + min(shop.n_jobs // machines, 10) + min(max(machines - 20, 0) // 3, 14)
+
+
+def new_memory(shop: Instance, graph: Graph, tenure: int, rng: np.random.Generator) -> Memory:
     counts, by_machine = np.bincount(shop.machines), shop.machines.argsort(kind="stable")
     seats = np.zeros_like(graph.places)
     first_seats = np.repeat(counts.cumsum() - counts, counts)
     seats[nodes_of(shop)[by_machine]] = np.arange(shop.n_operations) - first_seats
     status = np.zeros(1, _STATUS)
     status["random"], status["stride"] = rng.integers(1, 2**63), counts.max() | 1
-    status["tenure"] = _LEAST_TENURE + min(shop.n_jobs // len(graph.machine_borders), 10)
+    status["tenure"] = tenure
     pairs = min(1 << int(len(seats) * status["stride"][0]).bit_length(), _MOST_PAIRS)
     return Memory(status, graph.order.copy(), np.zeros(pairs, np.int32), seats, graph.order.copy())
 

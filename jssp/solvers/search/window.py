@@ -8,6 +8,40 @@ from numpy.typing import NDArray
 
 from jssp.problem.instance import Instance
 
+_LEAST_SIZE, _MOST_WINDOWS = 2000, 50  # in operations, unless that makes too many
+_ITERATIONS = 8  # for a window of any size, by operation of the least
+_FIRST_PROMISE = 0.02
+_MEMORY = 0.8  # how much of a promise outlasts a search of the least size
+_IDLE_SWEEPS = 30
+
+
+class Sizes:
+    """Which size of window to search next: whichever has lately gained most for its cost.
+
+    An iteration costs in proportion to the size, but only a large window can move a job far.
+    """
+
+    def __init__(self, n_operations: int) -> None:
+        self._whole, self._idle = n_operations, 0
+        self._least = max(_LEAST_SIZE, n_operations // _MOST_WINDOWS)
+        self.iterations = _ITERATIONS * self._least
+        count = max(round(np.log2(self._whole / self._least)), 0) + 1
+        sizes = np.geomspace(self._least, self._whole, count).round().astype(int).tolist()
+        # The share of the makespan gained in a sweep: windows that add up to the whole shop.
+        self._promises = dict.fromkeys(sizes, _FIRST_PROMISE)
+
+    @property
+    def promising(self) -> bool:
+        return len(self._promises) > 1 and self._idle < _IDLE_SWEEPS * self._whole
+
+    def best(self) -> int:
+        return max(self._promises, key=self._promises.__getitem__)
+
+    def record(self, size: int, gain: float) -> None:
+        kept = _MEMORY ** (size / self._least)
+        self._promises[size] = kept * self._promises[size] + (1 - kept) * gain * self._whole / size
+        self._idle = 0 if gain else self._idle + size
+
 
 class Window(NamedTuple):
     shop: Instance
