@@ -81,6 +81,14 @@ def test_relinking_keeps_each_jobs_order(shop, seed):
     assert (np.diff(places)[shop.step_of[1:] > 0] > 0).all()
 
 
+@pytest.mark.parametrize("options", [{"method": "policy"}, {"iterations": 1}])
+def test_a_crowded_shop_with_stages_keeps_its_later_stage_busy(options):
+    shop = jssp.generate(400, 6, "two-stage", seed=0)
+    result = jssp.solve(shop, **options)
+    assert result.makespan < 1.05 * result.lower_bound
+    assert jssp.solve(shop, "mwkr").makespan > 1.25 * result.lower_bound
+
+
 def test_search_comes_near_the_best_known_and_repeats_for_a_seed():
     first, again, other = (jssp.solve("ta01", iterations=60_000, seed=seed) for seed in (0, 0, 1))
     assert first.schedule == again.schedule != other.schedule

@@ -202,6 +202,13 @@ class Instance:
         return through[self.offsets[1:] - 1][self.job_of] - through
 
     @cached_property
+    def has_stages(self) -> bool:
+        """Whether jobs tend to visit some machines early and others late."""
+        position = (self.step_of + 0.5) / np.diff(self.offsets)[self.job_of] - 0.5
+        staging = np.abs(np.bincount(self.machines, position)).sum() / self.n_operations
+        return staging > 0.15  # two stages give 0.25, and random routes about 0.05
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the routes and times that ignores names and how machines are numbered."""
         used, first_use, inverse = np.unique(self.machines, return_index=True, return_inverse=True)

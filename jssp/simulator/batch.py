@@ -13,6 +13,7 @@ from jssp.problem.schedule import Schedule
 from jssp.simulator import loading, stepping
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
+from jssp.simulator.lookahead import STEADIEST_RULE, TRAITS
 from jssp.simulator.rewards import Reward, make_reward
 from jssp.simulator.state import CROWD, allocate
 
@@ -44,7 +45,13 @@ class Simulator:
     def load(
         self, row: int, shop: Instance, priorities: NDArray | None = None, arrival_weight: float = 0
     ) -> None:
-        """Start `shop` afresh in a row. Queues go by `priorities`: by default, most work after."""
+        """Start `shop` afresh in a row. Queues go by `priorities`: by default, most work after.
+
+        In a crowded shop only the head of a queue is on offer. If jobs flow through stages, most
+        work after would keep the later stages waiting, so there the fitted rule is the default.
+        """
+        if priorities is None and shop.n_jobs > CROWD and shop.has_stages:
+            priorities = fitted_priorities(shop)
         self.formulation.check_fits(shop.n_jobs, shop.n_machines)
         self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
         priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
@@ -166,3 +173,11 @@ class Simulator:
         old, self.state = self.state, allocate(size, *self._room)
         for before, after in zip(old, self.state, strict=True):
             after[tuple(map(slice, before.shape))] = before
+
+
+def fitted_priorities(shop: Instance) -> NDArray:
+    """Each operation's priority under one of the look-ahead's rules."""
+    simulator = Simulator(1)
+    simulator.load(0, shop, shop.work_after)  # which works out the traits
+    operations = simulator.state.operations[0]
+    return -STEADIEST_RULE @ np.stack([operations[trait] for trait in TRAITS])

@@ -11,7 +11,8 @@ from jssp.simulator.rollouts import BOUND, MAX_JOBS, MAX_MACHINES, N_MEASURES, r
 from jssp.simulator.state import Shop
 
 N_HORIZONS = 4
-N_TRAITS = 5
+TRAITS = ("length", "tail", "root_of_tail", "feed", "lateness")
+N_TRAITS = len(TRAITS)
 _MEASURES = (
     "soft_job_bound",
     "mean_job_bound",
@@ -28,8 +29,8 @@ _REGRET, _RULES_WON, _EXPECTED_RISE, _LEAST_RISE = range(len(NAMES) - 4, len(NAM
 _N_RELATIVE = len(_RELATIVE)
 _GAIN = 4.0  # differences between candidates are fractions of a mean duration
 
-# Weights of length, tail, the root of the tail, feed and lateness; see `rollouts`. Fitted on
-# synthetic shops by `recipes/fit_rules.py`, each to add most to those above it.
+# Weights of the traits; see `rollouts`. Fitted on synthetic shops by `recipes/fit_rules.py`,
+# each to add most to those above it.
 RULES = np.array(
     [
         [0.11, 0.04, -0.53, -0.08, -0.31],
@@ -52,6 +53,7 @@ RULES = np.array(
     np.float32,
 )
 _N_RULES = len(RULES)
+STEADIEST_RULE = RULES[9]  # alone, on synthetic shops of any kind and length of job
 
 
 class Lookahead(NamedTuple):

@@ -7,8 +7,6 @@ from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
 from jssp.budget import Budget, stop_on_ctrl_c
 from jssp.errors import (
     InputError,
@@ -23,7 +21,7 @@ from jssp.files.saving import PathLike
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.solvers.result import Result
-from jssp.solvers.rules import RULES, apply_rule
+from jssp.solvers.rules import RULES, apply_rule, dispatch
 
 METHODS = ("search", "policy", "cpsat", *RULES)
 DEFAULT_METHOD = "search"
@@ -36,8 +34,9 @@ _USED_BY = {
     "start": ("search",),
     "warm_start": ("cpsat",),
 }
-_LEAST_FOR_POLICY = 300  # operations
-_STAGED = 0.15  # two stages give 0.25, and random routes about 0.05
+# Where jobs flow through stages, search is slow to mend a rule's order of jobs. In other shops, and
+# outside these numbers of operations, it makes up the policy's lead in the time that that takes.
+_WORTH_THE_POLICY = range(300, 2001)
 _WARM_START_SHARE = 0.2  # of CP-SAT's time limit
 _WARM_UP = Instance.from_jobs([[(0, 1)]])
 
@@ -110,7 +109,7 @@ class Solver:
         if self.method != "search":
             return self.method == "policy"
         if self.start is None:
-            return bool(self.policy) or _gains_from_the_policy(shop)
+            return bool(self.policy) or (shop.n_operations in _WORTH_THE_POLICY and shop.has_stages)
         return self.start == "policy"
 
     def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
@@ -161,22 +160,16 @@ class Solver:
         return self.threads or count_cores()
 
 
-def _gains_from_the_policy(shop: Instance) -> bool:
-    """Where jobs flow through stages, search is slow to mend a rule's order of jobs.
-
-    Elsewhere it makes up the policy's lead in less time than the policy takes.
-    """
-    position = (shop.step_of + 0.5) / np.diff(shop.offsets)[shop.job_of] - 0.5
-    staging = np.abs(np.bincount(shop.machines, position)).sum() / shop.n_operations
-    return shop.n_operations >= _LEAST_FOR_POLICY and staging > _STAGED
-
-
 def _rule_and_reserve(shop: Instance, budget: Budget) -> Schedule:
     """Schedule by rule, and set as much time aside for finishing and checking the last schedule."""
-    before = budget.elapsed
-    schedule = apply_rule(shop, "mwkr")
-    budget.seconds = max(budget.seconds - (budget.elapsed - before), 1e-9)
-    return schedule
+    from jssp.simulator.batch import fitted_priorities
+
+    priorities, before = fitted_priorities(shop), budget.elapsed
+    schedules, seconds = [dispatch(shop, priorities)], budget.elapsed - before
+    budget.seconds = max(budget.seconds - seconds, 1e-9)
+    if budget.left > seconds:  # the fitted rule is nearly always better, unless a few jobs are long
+        schedules.append(apply_rule(shop, "mwkr"))
+    return min(schedules, key=lambda schedule: schedule.ends.max())
 
 
 def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: Any) -> Result:
