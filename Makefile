@@ -21,7 +21,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/bench
-	$(BIN)/python -m benchmarks.environments
+	$(BIN)/python -m benchmarks.environments beside_jssenv
 	$(BIN)/python -m benchmarks.one_minute
 	$(BIN)/python -m benchmarks.shipped_policy greedy sampled
 	$(BIN)/python -m benchmarks.search one_second ten_seconds cpsat

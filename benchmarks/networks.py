@@ -30,9 +30,4 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         for variant in VARIANTS:
             steps, gaps = zip(*pool.map(trial, [variant] * 2, (0, 1)), strict=True)
-            print(
-                variant,
-                f"{np.mean(steps):,.0f} steps; gaps to the bound, %:",
-                np.round(gaps, 2),
-                flush=True,
-            )
+            print(variant, f"{np.mean(steps):,.0f} steps; gaps, %: {np.round(gaps, 2)}", flush=True)

@@ -3,9 +3,6 @@
 import jssp
 from benchmarks.report import report, run_parts
 from benchmarks.shops import public, unseen
-from jssp.problem.public import TAILLARD_NAMES
-
-THREE_OF_EACH_SIZE = [name for index, name in enumerate(TAILLARD_NAMES) if index % 10 < 3]
 
 
 def one_second() -> None:
@@ -27,10 +24,10 @@ def ten_seconds() -> None:
 
 
 def cpsat() -> None:
-    """About 5 minutes."""
-    ours = jssp.evaluate(THREE_OF_EACH_SIZE, time_limit=1).mean_gap
-    theirs = jssp.evaluate(THREE_OF_EACH_SIZE, "cpsat", time_limit=10).mean_gap
-    report("24 Taillard shops: search at 1 s, gap, %", ours)
+    """About 15 minutes."""
+    ours = jssp.evaluate("taillard", time_limit=1).mean_gap
+    theirs = jssp.evaluate("taillard", "cpsat", time_limit=10).mean_gap
+    report("Taillard: search at 1 s, gap, %", ours)
     report("  CP-SAT at 10 s, gap, %", theirs)
     report("  times ours", theirs / ours, at_least=8)
 
@@ -46,24 +43,21 @@ def industrial() -> None:
 
 
 def starts() -> None:
-    """What starting from the policy adds. About 3 minutes."""
+    """What starting from the policy adds. About 2 minutes."""
     for kind, size in [
         ("uniform", (20, 20)),
         ("uniform", (30, 20)),
         ("two-stage", (30, 20)),
         ("two-stage", (50, 20)),
-        ("uniform", (100, 100)),
+        ("two-stage", (100, 100)),
     ]:
-        shops = unseen([size], kind, 2 if size == (100, 100) else 5)
-        for limit in (0.2, 1, 3) if size == (100, 100) else (0.2, 1):
+        shops = unseen([size], kind, 8)
+        for limit in (0.2, 1):
             rule, policy = (
                 jssp.evaluate(shops, time_limit=limit, start=start).mean_gap
                 for start in ("rule", "policy")
             )
-            report(
-                f"{kind} {size} at {limit} s: points gained on the rule's {rule:.2f}%",
-                rule - policy,
-            )
+            report(f"{kind} {size} at {limit} s: points gained on {rule:.2f}%", rule - policy)
 
 
 def time_limits() -> None:

@@ -66,9 +66,8 @@ class AttentionEncoder(Encoder):
         seats = torch.cat([slots.spread(numbers[: len(own)], -1), numbers[len(own) :, None]], dim=1)
         rivals = seats.index_select(0, slots.shop)
         asker, seat = (rivals >= 0).nonzero(as_tuple=True)
-        keys, values = (
-            tokens.index_select(0, rivals[asker, seat]).unflatten(1, (2, HEADS, -1)).unbind(1)
-        )
+        heard_tokens = tokens.index_select(0, rivals[asker, seat])
+        keys, values = heard_tokens.unflatten(1, (2, HEADS, -1)).unbind(1)
         queries = self.query(own).index_select(0, asker).unflatten(1, (HEADS, -1))
         scores = (queries * keys).sum(2) / math.sqrt(keys.shape[2])
         padded = scores.new_full((*rivals.shape, HEADS), -math.inf).index_put((asker, seat), scores)
@@ -95,16 +94,12 @@ class MessagePassingEncoder(Encoder):
         own, nodes = features.split([self.own.in_features, len(graph.NAMES)], dim=1)
         nodes = nodes.unflatten(1, (graph.DEPTH, -1))  # (candidates, depth, node features)
         present, machines = nodes[:, :, :1], (nodes[:, :, -1] * graph.MACHINE_SCALE).long()
-        keys, group = (
-            (slots.shop[:, None] * graph.MACHINE_SCALE + machines)
-            .flatten()
-            .unique(return_inverse=True)
-        )
+        shop_and_machine = slots.shop[:, None] * graph.MACHINE_SCALE + machines
+        keys, group = shop_and_machine.flatten().unique(return_inverse=True)
 
         def machine_totals(values: Tensor) -> Tensor:
-            totals = values.new_zeros(len(keys), values.shape[2]).index_add(
-                0, group, values.flatten(0, 1)
-            )
+            zeros = values.new_zeros(len(keys), values.shape[2])
+            totals = zeros.index_add(0, group, values.flatten(0, 1))
             return totals.index_select(0, group).view_as(values)
 
         inputs, sizes = self.node(nodes[:, :, :-1]), machine_totals(present).clamp(min=1)
