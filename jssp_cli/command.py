@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
+from jssp.files.reading import files_at
 
 INTERRUPTED = 130
 _JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
@@ -80,7 +81,7 @@ def pop_reading_options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_not_an_input(output: str, inputs: Iterable[str | None]) -> None:
-    for source in filter(None, inputs):
+    for source in (file for path in inputs if path for file in files_at(path)):
         if Path(source).exists() and Path(output).exists() and Path(source).samefile(output):
             raise InputError(f"Writing {output} would replace an input; name another file.")
 
@@ -94,8 +95,9 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def printable(text: str) -> str:
-    """Keep control codes in a user's names from steering the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    """Keep control codes in a user's names from steering the terminal, and escape what it lacks."""
+    safe = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return safe.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 def _fail(message: str, exit_code: int = 2) -> None:

@@ -1,7 +1,6 @@
 """`jssp train`."""
 
 import json
-import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -59,6 +58,7 @@ def gather_settings(out: str, params: str | None = None, **given: Any) -> dict[s
     """Put the command line's settings over those of `--params`."""
     if strays := given.pop("strays", ()):
         raise InputError(f"Unexpected {strays[0]!r}. Shops to train on go after --instances.")
+    check_not_an_input(out, [params])
     settings = {} if params is None else _read_params(params)
     reading = pop_reading_options(given)
     for name in given.keys() & {"instances", "validation"}:
@@ -85,12 +85,13 @@ def _read_params(path: str) -> dict[str, Any]:
 
 
 def _default_out(resume: str | None) -> str:
-    if resume is not None and not re.search(r"\.checkpoint\d*$", resume):
-        return resume  # the run goes on from all that is in it
-    out = str(Path(resume).with_suffix("")) if resume else "policy.safetensors"
-    if Path(out).exists():
+    """Replace no file unasked, except a resumed one, all of which lives on in the new."""
+    from jssp.training.checkpoint import out_of
+
+    out = Path("policy.safetensors") if resume is None else out_of(resume)
+    if out.exists() and (resume is None or out != Path(resume)):
         raise InputError(f"{out} exists. Give --out another name, or this one to replace it.")
-    return out
+    return str(out)
 
 
 @command
@@ -113,7 +114,6 @@ def train(out: str | None = None, backend: str = "sb3", **given: Any) -> Answer:
         if backend != "rllib":
             raise InputError(f"--{name.replace('_', '-')} needs --backend rllib.")
     out = out or _default_out(given.get("resume"))
-    check_not_an_input(out, [given.get("params")])
     settings = gather_settings(out, **given)
     trainer = import_module(f"{backend}_jssp")
     recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe

@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import jssp
 from jssp.training.checkpoint import digest
+from jssp_cli import main
 
 PAIRS = "2 2\n0 3 1 2\n1 4 0 1\n"
 
@@ -58,6 +60,12 @@ def test_training_replaces_only_the_file_that_it_is_given(cli):
     assert Path("policy.safetensors").read_text() == "earlier"
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped():
+    table = "job,machine,time\na,歯,1\n".encode()
+    result = CliRunner("cp1252").invoke(main, ["solve", "-", "--method", "spt"], input=table)
+    assert r"machine \u6b6f" in result.stdout
+
+
 def test_evaluate_prints_a_table_beside_the_best_rule(cli):
     lines = cli("evaluate", "ta01", "ta11", "--method", "spt").stdout.splitlines()
     assert "best rule" in lines[0]
@@ -79,6 +87,10 @@ def test_the_most_work_remaining_rule_has_its_known_gap():
         ("train --out .", "folder"),
         ("train --seconds 0", "seconds"),
         ("train --params params.json", "'out'"),
+        ("train --instances . --out params.json", "replace an input"),
+        ("tune --params params.json --out params.json", "replace an input"),
+        ("tune --out same --report same", "different files"),
+        ("tune --trials 0", "no journal"),
         ("solve ta1", "ta01 to ta80"),
         ("train --algo a2c", "rllib or reference"),
         ("train stray.txt", "--instances"),

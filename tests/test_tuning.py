@@ -104,7 +104,9 @@ def test_a_diverging_trial_fails_alone_and_no_point_is_trained_twice(journal):
 def test_the_objective_works_in_a_users_study_on_variants_of_their_shops():
     shop = jssp.generate(5, 5, seed=0)
     space = {"gamma": FloatDistribution(0.9, 1)}
-    objective = jssp_tuning.Objective(trial_steps=500, space=space, reruns=0, instances=[shop])
+    objective = jssp_tuning.Objective(
+        trial_steps=500, space=space, reruns=0, instances=iter([shop])
+    )
     study = optuna.create_study()
     study.optimize(objective, n_trials=2)
     assert 0 <= study.best_value < 100

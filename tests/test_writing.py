@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import gymnasium
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -126,7 +127,10 @@ def test_check_names_each_violation(cli, index, row, message):
     assert (result.exit_code, message in result.stdout) == (1, True), result.output
 
 
-@pytest.mark.parametrize("steps", [[1, 2, 1, 2, 3], [10, 20, 10, 20, 30], range(5), "abcde"])
+@pytest.mark.parametrize(
+    "steps",
+    [[1, 2, 1, 2, 3], [10, 20, 10, 20, 30], [1, 2, 1, 2, 4], [1, 2, 1, 1.5, 2], range(5), "abcde"],
+)
 def test_a_plan_may_number_its_steps_in_its_own_way(tmp_path, steps):
     rows = [f"{row[0]},{step},{row[4:]}" for row, step in zip(GOOD, steps, strict=True)]
     (tmp_path / "plan").write_text("\n".join(["job,operation,machine,start,end", *rows]))
@@ -152,6 +156,25 @@ def test_a_plan_may_be_an_object_or_have_other_headings():
         assert jssp.check(AWKWARD, plan)
     assert jssp.check(AWKWARD, frame.rename(columns={"start": "ab"}), columns={"start": "ab"})
     assert jssp.check(AWKWARD, frame.replace("007", 7))  # as Excel saves it
+
+
+@given(st.randoms(use_true_random=True))
+def test_the_noise_of_floats_is_no_violation(random):
+    durations = [10 * random.random() + 0.1 for _ in range(6)]
+    shop = jssp.Instance.from_jobs([[(0, duration)] for duration in durations])
+    ends = np.cumsum(durations)
+    plan = {"job": np.arange(6.0), "step": [0] * 6, "start": np.r_[0, ends[:-1]], "end": ends}
+    assert jssp.check(shop, plan | {"Setup time": [0] * 6}).violations == []
+    plan["start"][3] -= 1e-9
+    assert len(jssp.check(shop, plan).violations) == 2  # too long, and overlapping
+
+
+def test_labels_may_end_in_point_zero_and_named_steps_must_be_numbers():
+    plan = [{"job": "0.0", "machine": "1.0", "start": 0, "op": "cut"}]
+    shop = jssp.Instance.from_jobs([[(1, 2)]])
+    assert jssp.check(shop, plan)
+    with pytest.raises(jssp.InputError, match="'cut'"):
+        jssp.check(shop, plan, columns="step=op")
 
 
 def test_a_plan_may_go_by_machines_and_start_between_ticks(tmp_path):

@@ -29,6 +29,7 @@ def from_npy(content: bytes) -> list[Instance]:
 
 
 def _one_shop(durations: NDArray, machines: NDArray) -> Instance:
+    """An array states no number of machines, so they count from 1 unless one is 0."""
     (n_jobs, n_steps), base = machines.shape, int(machines.min() >= 1)
     names = range(base, base + n_steps)
     return Instance.from_arrays([n_steps] * n_jobs, machines - base, durations, machine_names=names)

@@ -18,7 +18,7 @@ from jssp.files.saving import PathLike
 from jssp.files.table import Columns
 from jssp.problem.feasibility import find_violations
 from jssp.problem.instance import Instance
-from jssp.problem.ticks import MAX_TICKS
+from jssp.problem.ticks import FLOAT_NOISE, MAX_TICKS
 
 _DIGITS = 13  # of a time that a spreadsheet's arithmetic leaves intact
 
@@ -58,12 +58,15 @@ def check(
         shop = _with_finer_ticks(shop, max(map(abs, plan.starts)))
     match, row_starts = Match(shop, plan), _in_ticks(plan.starts, shop.tick)
     starts, present = np.array(row_starts)[match.rows], np.array(match.rows) != NO_ROW
+    makespan = (starts + shop.durations)[present].max(initial=0)
+    are_exact = set(map(type, [*plan.starts, *plan.ends, *plan.durations])) == {int}
+    noise = 0 if are_exact else 2 + int(makespan * FLOAT_NOISE)
     violations = [
         *match.problems,
-        *_wrong_lengths(shop, plan, row_starts, match),
-        *find_violations(shop, starts, present, match.name),
+        *_wrong_lengths(shop, plan, row_starts, match, noise),
+        *find_violations(shop, starts, present, match.name, noise),
     ]
-    return Verdict(violations, shop.to_time((starts + shop.durations)[present].max(initial=0)))
+    return Verdict(violations, shop.to_time(makespan))
 
 
 def _with_finer_ticks(shop: Instance, latest: float) -> Instance:
@@ -89,13 +92,15 @@ def _in_ticks(times: Sequence[Any], tick: Fraction) -> list[int]:
     return [(2 * top * parts + bottom * length) // (2 * bottom * length) for top, bottom in ratios]
 
 
-def _wrong_lengths(shop: Instance, plan: Plan, starts: list[int], match: Match) -> Iterator[str]:
+def _wrong_lengths(
+    shop: Instance, plan: Plan, starts: list[int], match: Match, noise: int
+) -> Iterator[str]:
     spans = list(map(operator.sub, _in_ticks(plan.ends, shop.tick), starts))
     columns = list(filter(None, (spans, _in_ticks(plan.durations, shop.tick))))
     for operation, (row, needed) in enumerate(
         zip(match.rows, shop.durations.tolist(), strict=True)
     ):
         lengths = set() if row == NO_ROW else {column[row] for column in columns}
-        for length in lengths - {needed}:
+        for length in (length for length in lengths if abs(length - needed) > noise):
             lasts, duration = shop.show(length), shop.show(needed)
             yield f"{match.name(operation)} lasts {lasts}, but its duration is {duration}"

@@ -82,8 +82,8 @@ def is_part(heading: Any) -> bool:
     return _key(heading, "job") in _PARTS.split()
 
 
-def is_job(heading: Any) -> bool:
-    return _key(heading, "job") in _SYNONYMS["job"][0].split()
+def is_explicit(heading: Any, role: str) -> bool:
+    return _key(heading, role) in _SYNONYMS[role][0].split()
 
 
 def is_setup(heading: Any) -> bool:

@@ -180,7 +180,7 @@ def _too_many_rows(section: Section) -> InputError:
 
 
 def _build(section: Section, jobs: list[_Job]) -> Instance:
-    """Machines count from 1 if none is 0 and one is the last of those."""
+    """Machines count from 1 if the file uses machine `n_machines` and no machine 0."""
     machines = [machine for job in jobs for machine in job.machines.values]
     used = set(machines)
     base = int(0 not in used and section.n_machines in used)

@@ -57,13 +57,16 @@ class Match:
         return self._offsets[job + 1] - self._offsets[job]
 
     def _counts_from(self, rows_of: dict[int, list[int]]) -> int | None:
-        """0 or 1, or None if the steps go as 10, 20 do. One stray step is a slip."""
+        """0 or 1, or None if steps only give an order, as 10, 20 and 1, 2, 4 do.
+
+        Counting from 0 is how programs write positions, so there one stray step is a fault.
+        """
         if not self._plan.steps:
             return None
         steps = {(job, self._plan.steps[row]) for job, rows in rows_of.items() for row in rows}
         first = int(min((step for _, step in steps), default=0) == 1)
-        strays = sum(step - first >= self._length(job) for job, step in steps)
-        return first if strays <= 1 else None
+        strays = sum(step % 1 != 0 or step - first >= self._length(job) for job, step in steps)
+        return first if strays <= (0 if first else 1) else None
 
     def _by_step(self, job: int, rows: list[int]) -> dict[int, float]:
         steps = self._plan.steps
@@ -111,7 +114,7 @@ class Match:
 
 
 def _numbered(texts: Sequence[str], names: Sequence[Label]) -> list[int | None]:
-    """Each text's number among the names: as they are, or as a CSV file and Excel change them."""
+    """Each text's number among the names: as they are, or as CSV, Excel and pandas change them."""
     numbers = {clean(name): number for number, name in enumerate(names)}
     numbers |= {clean(defused(name)): number for number, name in enumerate(names)}
     stripped: dict[str, list[int]] = defaultdict(list)
@@ -119,4 +122,7 @@ def _numbered(texts: Sequence[str], names: Sequence[Label]) -> list[int | None]:
         if text.isdecimal():
             stripped[text.lstrip("0") or "0"].append(number)
     numbers = {text: alike[0] for text, alike in stripped.items() if len(alike) == 1} | numbers
+    numbers = {
+        f"{text}.0": number for text, number in numbers.items() if text.isdecimal()
+    } | numbers
     return list(map(numbers.get, texts))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from jssp.errors import InputError
 from jssp.files import documents, sheets, workbooks
 from jssp.files.content import decode, read_bytes
+from jssp.files.headings import is_explicit
 from jssp.files.labels import Place
 from jssp.files.steps import step_numbers
 from jssp.files.table import Columns, Table, find_header, parse_columns
@@ -42,10 +43,11 @@ def read_plan(source: Any, columns: Columns, decimal: str | None, encoding: str 
     jobs, starts = table.texts(table.require("job")), _times(table, table.require("start"))
     step = table.find("step", suits=lambda column: step_numbers(table, column) is not None)
     machine = table.require("machine") if step is None else table.find("machine")
-    end, duration = table.find("end"), table.find("duration")
+    end = table.find("end")
+    duration = table.find("duration", lambda column: is_explicit(table.header[column], "duration"))
     plan = Plan(
         jobs,
-        () if step is None else step_numbers(table, step) or (),
+        () if step is None else step_numbers(table, step) or table.numbers(step),
         () if machine is None else table.texts(machine),
         starts,
         () if end is None else _times(table, end),

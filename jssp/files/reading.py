@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jssp.errors import InputError
+from jssp.errors import InputError, check_names
 from jssp.files import arrays, documents, layouts, routings, sections, sheets, workbooks
 from jssp.files.content import STDIN, decode, errors_in, read_bytes
 from jssp.files.routings import REQUIRED
@@ -25,6 +25,7 @@ _ASIDE = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORE
 
 def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
     """Read one shop. `name` picks it from a collection; `options` are those of `read_all`."""
+    check_names("reading option", options, ("columns", "decimal", "encoding"))
     shops = read_all(path, **options)
     chosen = [
         shop for shop in shops if name is None or shop.name.casefold() == str(name).casefold()
@@ -134,7 +135,7 @@ def as_instances(sources: Sources, **options: Any) -> list[Instance]:
         if source == "taillard":
             shops += map(taillard, TAILLARD_NAMES)
         elif isinstance(source, str | os.PathLike) and (source == STDIN or Path(source).exists()):
-            shops += (shop for file in _files_at(source) for shop in read_all(file, **options))
+            shops += (shop for file in files_at(source) for shop in read_all(file, **options))
         else:
             shops.append(as_instance(source))
     if not shops:
@@ -142,7 +143,7 @@ def as_instances(sources: Sources, **options: Any) -> list[Instance]:
     return shops
 
 
-def _files_at(path: PathLike) -> list[PathLike]:
+def files_at(path: PathLike) -> list[PathLike]:
     """A file itself, or a folder's files without the hidden ones, Excel's locks and notes."""
     if not Path(path).is_dir():
         return [path]

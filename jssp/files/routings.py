@@ -63,7 +63,7 @@ def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | 
 def _check_one_part_a_job(table: Table, job_column: int) -> None:
     """An order's parts may be made side by side, or be what one route uses up."""
     heading = table.header[job_column]
-    if table.is_chosen("job") or headings.is_job(heading):
+    if table.is_chosen("job") or headings.is_explicit(heading, "job"):
         return
     for column in (c for c in table.unused() if headings.is_part(table.header[c])):
         parts: dict[str, str] = {}

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from jssp.errors import InputError
 from jssp.problem.inputs import MAX_OPERATIONS
 
@@ -97,6 +99,8 @@ def _are_columns(columns: Iterable[Any]) -> bool:
 def _as_cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return repr(value)
+    if isinstance(value, np.number):  # through text, as float32's 0.1 means 0.1
+        value = int(value) if isinstance(value, np.integer) else float(str(value))
     return "" if value is None or value != value else value
 
 

@@ -23,6 +23,10 @@ def parse_columns(columns: Columns, roles: Sequence[str] = headings.SHOP_ROLES) 
     if isinstance(columns, str):
         pairs = (part.partition("=") for part in re.split(r",(?=\s*\w+\s*=)", columns))
         columns = {role.strip().lower(): heading for role, _, heading in pairs}
+    if not isinstance(columns, Mapping | None):
+        raise InputError(
+            f'columns maps roles to headings, as {{"job": "Part"}}; found {columns!r}.'
+        )
     for role in columns or {}:
         check_choice("A role in columns", role, roles)
     return {role: str(heading) for role, heading in (columns or {}).items()}

@@ -51,14 +51,17 @@ class Policy:
 
     def act(self, observation: ArrayLike) -> Any:
         """Return the likeliest action for an observation, or an array of them for a batch."""
-        inputs, formulation = torch.tensor(np.asarray(observation)), self.network.formulation
+        formulation = self.network.formulation
+        if isinstance(observation, tuple) and isinstance(observation[-1], dict):
+            raise InputError("Give act the observation alone, without the info beside it.")
+        inputs = torch.from_numpy(np.array(observation, np.float32))
         if inputs.shape[-len(formulation.shape) :] != formulation.shape:
             raise InputError(
                 f"This policy reads observations of shape {formulation.shape}, not "
                 f"{tuple(inputs.shape)}. Make the environment with **policy.env_options."
             )
         with torch.inference_mode():
-            logits, _ = self.network.read(inputs.float().reshape(-1, *formulation.shape))
+            logits, _ = self.network.read(inputs.reshape(-1, *formulation.shape))
         return logits.argmax(1).numpy().reshape(inputs.shape[: -len(formulation.shape)])[()]
 
     def save(self, path: PathLike, extras: Mapping[str, Tensor] | None = None) -> None:

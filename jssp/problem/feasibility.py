@@ -13,10 +13,12 @@ def find_violations(
     starts: NDArray[np.int64],
     present: NDArray[np.bool_] | None = None,
     name: Callable[[int], str] | None = None,
+    noise: int = 0,
 ) -> Iterator[str]:
     """Describe each rule broken by operations starting at these ticks: all, or those `present`.
 
-    `name` says what to call an operation, if not by its job and 0-based step.
+    `name` says what to call an operation, if not by its job and 0-based step. Times that
+    went through floats may be off by `noise` ticks.
     """
     checked = np.arange(shop.n_operations) if present is None else np.flatnonzero(present)
     ends = starts + shop.durations
@@ -27,11 +29,14 @@ def find_violations(
         usual = f"job {shop.job_names[jobs[operation]]!r} step {shop.step_of[operation]}"
         return f"{name(operation) if name else usual} ({start} to {end})"
 
+    def overlap(first: int, second: int) -> bool:
+        return min(ends[first] - starts[second], ends[second] - starts[first]) > noise
+
     for kind, names, owners, release in (
         ("job", shop.job_names, jobs, shop.job_release),
         ("machine", shop.machine_names, machines, shop.machine_release),
     ):
-        for early in checked[(starts < release[owners])[checked]].tolist():
+        for early in checked[(starts + noise < release[owners])[checked]].tolist():
             owner = owners[early]
             yield (
                 f"{describe(early)} starts before {kind} {names[owner]!r} "
@@ -39,7 +44,7 @@ def find_violations(
             )
 
     first, second = checked[:-1], checked[1:]
-    too_soon = (jobs[first] == jobs[second]) & (starts[second] < ends[first])
+    too_soon = (jobs[first] == jobs[second]) & (starts[second] + noise < ends[first])
     for earlier, later in zip(first[too_soon], second[too_soon], strict=True):
         yield f"{describe(later)} starts before {describe(earlier)} ends"
 
@@ -47,11 +52,12 @@ def find_violations(
     order = checked[np.lexsort((ends[checked], starts[checked], machines[checked]))]
     first, second = order[:-1], order[1:]
     clashes = (machines[first] == machines[second]) & (starts[second] < ends[first])
+    # The slow loop that names the pairs is only for machines with a clash.
     order = order[np.isin(machines[order], machines[first[clashes]])]
     running: dict[int, int] = {}
     for operation, machine in zip(order.tolist(), machines[order].tolist(), strict=True):
         other = running.get(machine)
-        if other is not None and starts[operation] < ends[other]:
+        if other is not None and overlap(operation, other):
             shared = shop.machine_names[machine]
             yield f"{describe(operation)} overlaps {describe(other)} on machine {shared!r}"
         if other is None or ends[operation] > ends[other]:

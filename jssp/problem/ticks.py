@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jssp.errors import InputError
 
 MAX_TICKS = 2**60  # leaves room to add a few horizons in int64
-_FLOAT_NOISE = 1e-14  # spreadsheets keep 15 digits
+FLOAT_NOISE = 1e-14  # spreadsheets keep 15 digits
 _MAX_DECIMALS = 9
 _MAX_DENOMINATOR = 10**6
 
@@ -39,7 +39,7 @@ def from_ticks(ticks: NDArray[np.int64], tick: Fraction) -> list[float]:
 
 def _fits(times: NDArray, tick: Fraction) -> bool:
     counts = times / float(tick)
-    whole = np.abs(counts - np.rint(counts)) <= _FLOAT_NOISE * counts
+    whole = np.abs(counts - np.rint(counts)) <= FLOAT_NOISE * counts
     return bool(whole.all() and counts.sum() <= 2**53)
 
 

@@ -35,7 +35,8 @@ class Simulator:
         check_whole("The number of environments", size, high=1_000_000)
         self.formulation = formulation or Formulation()
         self.reward = reward or make_reward()
-        self.threads = threads or count_cores()
+        self.threads = count_cores() if threads is None else threads
+        check_whole("threads", self.threads)
         self.instances: list[Instance] = [None] * size  # type: ignore[list-item]
         self._room = (0, 0, 0)
         self.state = allocate(size, *self._room)

@@ -1,7 +1,7 @@
 """`solve`: one entry to every method."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from importlib import import_module
@@ -35,7 +35,7 @@ _USED_BY = {
     "warm_start": ("cpsat",),
 }
 # Where jobs flow through stages, search is slow to mend a rule's order of jobs. In other shops, and
-# outside these numbers of operations, it makes up the policy's lead in the time that that takes.
+# outside these numbers of operations, the policy's start is not worth its time.
 _WORTH_THE_POLICY = range(300, 2001)
 _WARM_START_SHARE = 0.2  # of CP-SAT's time limit
 _WARM_UP = Instance.from_jobs([[(0, 1)]])
@@ -119,7 +119,7 @@ class Solver:
             return self._cpsat(shop, budget)
         if self.method == "policy":
             if budget.timed:
-                _rule_and_reserve(shop, budget)
+                _reserving(budget, partial(apply_rule, shop, "mwkr"))
             return self._decode(shop, budget, self.samples or (math.inf if budget.timed else 1))
         return apply_rule(shop, self.method, self.seed)
 
@@ -140,7 +140,7 @@ class Solver:
     def _search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
         from jssp.solvers.search.driver import Search
 
-        search = Search(shop, _rule_and_reserve(shop, budget), budget, iterations)
+        search = Search(shop, _first_schedule(shop, budget), budget, iterations)
         for_policy = replace(budget, seconds=budget.seconds / 2)
         better_start = partial(self._decode, shop, for_policy) if self._uses_policy(shop) else None
         return search.run(self.seed, self._cores if iterations == math.inf else 1, better_start)
@@ -160,14 +160,20 @@ class Solver:
         return self.threads or count_cores()
 
 
-def _rule_and_reserve(shop: Instance, budget: Budget) -> Schedule:
+def _reserving(budget: Budget, by_rule: Callable[[], Schedule]) -> Schedule:
     """Schedule by rule, and set as much time aside for finishing and checking the last schedule."""
+    before = budget.elapsed
+    schedule = by_rule()
+    budget.seconds = max(budget.seconds - (budget.elapsed - before), 1e-9)
+    return schedule
+
+
+def _first_schedule(shop: Instance, budget: Budget) -> Schedule:
+    """The fitted rule's or, if time allows and a few long jobs make it better, MWKR's."""
     from jssp.simulator.batch import fitted_priorities
 
-    priorities, before = fitted_priorities(shop), budget.elapsed
-    schedules, seconds = [dispatch(shop, priorities)], budget.elapsed - before
-    budget.seconds = max(budget.seconds - seconds, 1e-9)
-    if budget.left > seconds:  # the fitted rule is nearly always better, unless a few jobs are long
+    schedules = [_reserving(budget, partial(dispatch, shop, fitted_priorities(shop)))]
+    if budget.left > budget.elapsed:
         schedules.append(apply_rule(shop, "mwkr"))
     return min(schedules, key=lambda schedule: schedule.ends.max())
 

@@ -39,10 +39,14 @@ def free_path_beside(out: PathLike) -> Path:
     return next(path for path in paths if not path.exists())
 
 
+def out_of(path: PathLike) -> Path:
+    """The file that a checkpoint's run was to write. A finished run's is its own."""
+    return Path(re.sub(r"\.checkpoint\d*$", "", str(path)))
+
+
 def is_checkpoint_of(path: PathLike, out: PathLike) -> bool:
     """Whether `free_path_beside` could have given this path. Any other is the user's to keep."""
-    pattern = re.escape(str(Path(out).absolute())) + r"\.checkpoint\d*"
-    return bool(re.fullmatch(pattern, str(Path(path).absolute())))
+    return out_of(path) != Path(path) and out_of(path).absolute() == Path(out).absolute()
 
 
 def digest(instances: Sequence[Instance] | None) -> str | None:

@@ -57,6 +57,7 @@ class Objective:
         }
         self.settings = Run(backend, self._given).settings
         self.space = searched(space, self.settings)
+        self._given["instances"] = self.settings.instances  # read once, for all trials
         shops = validation_shops(self.settings)
         own_shops = self.settings.instances is not None and self.settings.validation is None
         self._given["validation"] = _variants_of(shops) if own_shops else shops

@@ -56,9 +56,9 @@ class _MendingLock(JournalFileSymlinkLock):
         super().__init__(str(self._journal), grace_period=_LOCK_SECONDS)
 
     def acquire(self) -> bool:
-        acquired = super().acquire()
-        with self._journal.open("r+b") as file:
-            file.seek(max(self._journal.stat().st_size - 1, 0))
+        with self._journal.open("r+b") as file:  # before the lock, so that a failure leaves none
+            acquired = super().acquire()
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
             if file.read() not in (b"", b"\n"):
                 file.truncate(self._journal.read_bytes().rfind(b"\n") + 1)
         return acquired

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,11 @@ def tune(
         raise InputError("Optuna's n_trials is called trials here.")
     check_whole("trials", trials, low=0)
     check_whole("workers", 1 if workers is None else workers)
-    for path in filter(None, (out, report)):
+    outputs = list(filter(None, (out, report)))
+    for path in outputs:
         check_writable(path)
-        if os.path.realpath(path) == os.path.realpath(storage):
-            raise InputError(f"Writing {path} would replace the study's storage.")
+    if len({os.path.realpath(path) for path in (*outputs, storage)}) <= len(outputs):
+        raise InputError("The storage, out and report must be different files.")
     workers = max(min(workers or count_cores(), trials), 1)
     options.setdefault("threads", max(count_cores() // workers, 1))
     location = os.fspath(storage)
@@ -138,6 +140,8 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
 
 
 def _load(location: str, name: str) -> optuna.Study:
+    if "://" not in location and not Path(location).exists():
+        raise InputError("There is no journal at that path; add trials to start one.")
     storage = open_storage(location)
     check_names("study", [name], optuna.get_all_study_names(storage))
     study = optuna.load_study(study_name=name, storage=storage)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from jssp.problem.instance import Instance
 
 _LEAST_SIZE, _MOST_WINDOWS = 2000, 50  # in operations, unless that makes too many
-_ITERATIONS = 8  # for a window of any size, by operation of the least
-_FIRST_PROMISE = 0.02
+_ITERATIONS = 8  # times the least size: the iterations in a window of any size
+_FIRST_PROMISE = 0.02  # high enough that every size is soon tried
 _MEMORY = 0.8  # how much of a promise outlasts a search of the least size
-_IDLE_SWEEPS = 30
+_IDLE_SWEEPS = 30  # without a gain, end the search of windows
 
 
 class Sizes:
