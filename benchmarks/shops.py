@@ -8,7 +8,6 @@ import numpy as np
 import jssp
 
 TAILLARD_SIZES = [(15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (100, 20)]
-DMU_SIZES = [(jobs, machines) for jobs in (20, 30, 40, 50) for machines in (15, 20)]
 
 
 def unseen(sizes: list[tuple[int, int]], kind: str, each: int) -> list[jssp.Instance]:

@@ -1,4 +1,4 @@
-"""A 30-trial study, then its result on fresh seeds and unseen shops. About 8 minutes."""
+"""A 30-trial study, then its result on fresh seeds and unseen shops. About 13 minutes."""
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -11,20 +11,25 @@ import numpy as np
 import jssp_tuning
 import sb3_jssp
 from benchmarks.report import report
+from benchmarks.shops import unseen
 from jssp.problem.generators import ShopSource
 from jssp.training.validation import Validator
-from jssp_tuning.objective import DEFAULT_TRIAL_STEPS
 
 TRIALS, FRESH_SEEDS = 30, range(100, 104)
+LARGER = [(30, 20), (50, 15), (50, 20)]
 TEXTBOOK = {"clip_range": 0.2, "ent_coef": 0.01, "learning_rate": 3e-4}
 
 
-def unseen_gap(params: dict[str, Any], seed: int) -> float:
-    settings = {"total_timesteps": DEFAULT_TRIAL_STEPS, "n_validations": 5, "threads": 1}
-    model = sb3_jssp.train(seed=seed, progress=False, **settings, **params)
+def unseen_gaps(params: dict[str, Any], seed: int) -> list[float]:
+    """Users train for longer than a trial, and solve larger shops than they train on."""
+    model = sb3_jssp.train(
+        total_timesteps=2_000_000, seed=seed, threads=1, progress=False, **params
+    )
     source, rng = ShopSource(), np.random.default_rng((2**40, 3))
-    shops = [source.draw(rng) for _ in range(600)]
-    return Validator(shops, threads=1).score(sb3_jssp.to_policy(model).network)
+    usual = [source.draw(rng) for _ in range(600)]
+    larger = [shop for kind in ("uniform", "two-stage") for shop in unseen(LARGER, kind, 20)]
+    network = sb3_jssp.to_policy(model).network
+    return [Validator(shops, threads=1).score(network) for shops in (usual, larger)]
 
 
 def main() -> None:
@@ -43,12 +48,13 @@ def main() -> None:
     rivals = {"tuned": summary["best_params"], "our defaults": {}, "textbook": TEXTBOOK}
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         runs = {
-            name: [pool.submit(unseen_gap, params, seed) for seed in FRESH_SEEDS]
+            name: [pool.submit(unseen_gaps, params, seed) for seed in FRESH_SEEDS]
             for name, params in rivals.items()
         }
     for name, futures in runs.items():
-        gaps = np.array([future.result() for future in futures])
-        report(f"{name}: unseen gap to the bound, % (seeds: {gaps.round(2)})", gaps.mean())
+        scores = np.array([future.result() for future in futures])
+        for shops, gaps in zip(("usual", "larger"), scores.T, strict=True):
+            report(f"{name}, {shops} shops: gap to the bound, % {gaps.round(2)}", gaps.mean())
 
 
 if __name__ == "__main__":

@@ -21,9 +21,7 @@ SETTINGS = {
     "n_envs": 512,
     "batch_size": 2048,
     "n_epochs": 3,
-    "clip_range": 0.2,
     "ent_coef": 0.01,
-    "shaping_lambda": 0.0,
     "n_validations": 8,
 }
 

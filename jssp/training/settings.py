@@ -19,13 +19,12 @@ _MAX_ROLLOUT = 2**22
 
 # Where an algorithm or env wants other values than those in `Settings`.
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "a2c": {"n_envs": 128, "learning_rate": 3e-3, "gae_lambda": 1.0, "ent_coef": 0.02},
+    "a2c": {"n_envs": 128, "learning_rate": 3e-3, "gae_lambda": 1.0},
     "structure2vec": {"features": "graph"},
     "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
     "textbook": {
         "learning_rate": 3e-4,
         "ent_coef": 0.01,
-        "clip_range": 0.2,
         "n_steps": 16,
         "batch_size": 256,
         "n_epochs": 4,
@@ -67,16 +66,16 @@ class Settings:
     kinds: Sequence[str] | None = None
     curriculum: bool = False
     reward: str = "bound"
-    shaping_lambda: float = 0.007
+    shaping_lambda: float = 0.0
 
     n_envs: int = 256
     n_steps: int = 64
     batch_size: int = 1024
     n_epochs: int = 2
     learning_rate: float = 2e-3
-    ent_coef: float = 0.001
+    ent_coef: float = 0.02
     anneal: bool = True
-    clip_range: float = 0.37
+    clip_range: float = 0.2
     gamma: float = 1.0
     gae_lambda: float = 0.97
     vf_coef: float = 0.5
