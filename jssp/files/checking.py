@@ -97,10 +97,9 @@ def _wrong_lengths(
 ) -> Iterator[str]:
     spans = list(map(operator.sub, _in_ticks(plan.ends, shop.tick), starts))
     columns = list(filter(None, (spans, _in_ticks(plan.durations, shop.tick))))
-    for operation, (row, needed) in enumerate(
-        zip(match.rows, shop.durations.tolist(), strict=True)
-    ):
-        lengths = set() if row == NO_ROW else {column[row] for column in columns}
-        for length in (length for length in lengths if abs(length - needed) > noise):
-            lasts, duration = shop.show(length), shop.show(needed)
-            yield f"{match.name(operation)} lasts {lasts}, but its duration is {duration}"
+    for operation, needed in enumerate(shop.durations.tolist()):
+        row = match.rows[operation]
+        for length in () if row == NO_ROW else {column[row] for column in columns}:
+            if abs(length - needed) > noise:
+                lasts, duration = shop.show(length), shop.show(needed)
+                yield f"{match.name(operation)} lasts {lasts}, but its duration is {duration}"

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from jssp.errors import InputError
@@ -47,15 +47,18 @@ def parse_json(text: str) -> Any:
 
 def from_json(document: Any, read_table: Callable[[Sheet], Instance]) -> list[tuple[str, Instance]]:
     """Return each shop with the name that the document gives it, or ""."""
-    entries = list(document.items() if isinstance(document, dict) else enumerate(document))
-    if not entries or not all(_is_shop(entry) for _, entry in entries):
+    if not document or not all(_is_shop(entry) for _, entry in _keyed(document)):
         return [(_name_in(document), _one_shop(document, read_table))]
     shops = []
-    for key, entry in entries:
+    for key, entry in _keyed(document):
         with errors_in(f"shop {key!r}"):
             name = key if isinstance(key, str) else _name_in(entry)
             shops.append((name, _one_shop(entry, read_table)))
     return shops
+
+
+def _keyed(items: Any) -> Iterable[tuple[Any, Any]]:
+    return items.items() if isinstance(items, dict) else enumerate(items)
 
 
 def _name_in(document: Any) -> str:
@@ -94,8 +97,7 @@ def _one_shop(document: Any, read_table: Callable[[Sheet], Instance]) -> Instanc
 def _from_jobs(
     jobs: Any, details: dict[str, Any], read_table: Callable[[Sheet], Instance]
 ) -> Instance:
-    listed = list(jobs.items() if isinstance(jobs, dict) else enumerate(jobs))
-    if not any(isinstance(job, dict) or _all_of(dict, job) for _, job in listed):
+    if not any(isinstance(job, dict) or _all_of(dict, job) for _, job in _keyed(jobs)):
         return Instance.from_jobs(jobs, **details)
     if details:
         names = " and ".join(details)
@@ -103,10 +105,10 @@ def _from_jobs(
     are_rows = isinstance(jobs, list) and all(
         isinstance(row, dict) and "operations" not in row for row in jobs
     )
-    return read_table(from_records(jobs if are_rows else _as_records(listed)))
+    return read_table(from_records(jobs if are_rows else _as_records(_keyed(jobs))))
 
 
-def _as_records(jobs: list[tuple[Any, Any]]) -> list[dict[str, Any]]:
+def _as_records(jobs: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
     """Flatten jobs whose operations are objects into the rows of a table."""
     records, names = [], set()
     for label, job in jobs:

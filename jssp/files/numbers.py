@@ -37,12 +37,11 @@ def read_numbers(
     if decimal is not None:
         check_choice("decimal", decimal, _NOTATIONS)
     marks = [decimal] if decimal else list(_NOTATIONS)
-    # Keyed by type as well, because True equals 1.
-    distinct = [cell for _, cell in dict.fromkeys(zip(map(type, cells), cells, strict=True))]
-    texts = [cell for cell in distinct if isinstance(cell, str)]
+    texts = [cell for cell in dict.fromkeys(cells) if isinstance(cell, str)]
     fitting = [mark for mark in marks if all(map(_NOTATIONS[mark].fullmatch, texts))]
-    if not fitting or not all(is_number(cell) for cell in distinct if not isinstance(cell, str)):
-        raise next(_faults(distinct, what, marks))
+    one_of_each_type = dict(zip(map(type, cells), cells, strict=True)).values()
+    if not fitting or not all(map(is_number, one_of_each_type)):
+        raise next(_faults(cells, what, marks))
     for text in texts if len(fitting) == 2 else ():
         if "," in text or ("." in text and usual != "."):
             readings = f"{_value(text, '.')} or {_value(text, ',')}"
@@ -54,7 +53,9 @@ def read_numbers(
     return [values.get(cell, cell) for cell in cells]
 
 
-def _faults(cells: list[Any], what: Callable[[Any], str], marks: list[str]) -> Iterator[InputError]:
+def _faults(
+    cells: Sequence[Any], what: Callable[[Any], str], marks: list[str]
+) -> Iterator[InputError]:
     for cell in cells:
         if not is_number(cell):
             found = "blank" if cell == "" else f"{str(cell)!r:.40}"

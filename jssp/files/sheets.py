@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from jssp.problem.inputs import MAX_OPERATIONS
 HEADER_WITHIN = 100  # rows from the top
 _MAX_ROWS = MAX_OPERATIONS + 50_000
 _MARKUP = re.compile(r"\s*<(!doctype|html|\?xml|svg|table)", re.IGNORECASE)
+_PLAIN = {str, int, float}
 _SEPARATORS = ",;\t| "
 
 
@@ -80,14 +81,14 @@ def from_records(records: Any) -> Sheet:
     elif isinstance(records, Mapping) and _are_columns(records.values()):
         header, rows = list(records), list(zip(*records.values(), strict=True))
     elif isinstance(records, Sequence) and all(isinstance(record, Mapping) for record in records):
-        header = list({key: None for record in records for key in record})
-        rows = [[record.get(key) for key in header] for record in records]
+        header = list(dict.fromkeys(chain.from_iterable(records)))
+        rows = [list(map(record.get, header)) for record in records]
     else:
         raise InputError(
             "A table is a DataFrame, a dict of equally long columns or a list of dicts."
         )
     check_rows(len(rows))
-    cells = [[_as_cell(value) for value in row] for row in rows]
+    cells = [list(map(_as_cell, row)) for row in rows]
     return Sheet([header, *cells], range(len(rows) + 1), "record", decimal=".")
 
 
@@ -97,6 +98,8 @@ def _are_columns(columns: Iterable[Any]) -> bool:
 
 
 def _as_cell(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value if value == value else ""
     if isinstance(value, list | dict):
         return repr(value)
     if isinstance(value, np.number):  # through text, as float32's 0.1 means 0.1

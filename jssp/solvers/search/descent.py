@@ -57,9 +57,9 @@ class Descender:
 
     def _search_windows(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         sizes, now, used = window.Sizes(len(order)), self._time(order), 0
-        while (
-            sizes.promising and used < iterations and now.makespan > self._bound and self._going()
-        ):
+        while sizes.promising and now.makespan > self._bound:
+            if used >= iterations or not self._going():
+                break
             size, allowed = sizes.best(), min(sizes.iterations, iterations - used)
             order, spent = self._search_a_window(order, now.starts, size, allowed)
             before, now, used = now, self._time(order), used + spent
