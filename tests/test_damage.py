@@ -74,12 +74,18 @@ def test_a_file_cut_between_numbers_is_never_read_as_another_shop(tmp_path, name
             assert jssp.read(tmp_path / "shop") == SHOP
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".json", ".xlsx"])
+@pytest.fixture(scope="module", params=[".csv", ".json", ".xlsx"])
+def whole_plan(request, tmp_path_factory):
+    """Written once, because a workbook holds the time, which changes its length."""
+    path = tmp_path_factory.mktemp("plan") / f"plan{request.param}"
+    jssp.write(jssp.solve(SMALL, "mwkr").schedule, path)
+    return path.read_bytes()
+
+
 @given(data=st.data())
-def test_a_damaged_plan(tmp_path, suffix, data):
-    plan = tmp_path / f"plan{suffix}"
-    jssp.write(jssp.solve(SMALL, "mwkr").schedule, plan)
-    plan.write_bytes(data.draw(damaged(plan.read_bytes())))
+def test_a_damaged_plan(tmp_path, whole_plan, data):
+    plan = tmp_path / "plan"
+    plan.write_bytes(data.draw(damaged(whole_plan)))
     with contextlib.suppress(jssp.InputError):
         verdict = jssp.check(SMALL, plan)
         assert verdict.violations or verdict.makespan >= 8
