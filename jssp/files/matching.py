@@ -122,7 +122,5 @@ def _numbered(texts: Sequence[str], names: Sequence[Label]) -> list[int | None]:
         if text.isdecimal():
             stripped[text.lstrip("0") or "0"].append(number)
     numbers = {text: alike[0] for text, alike in stripped.items() if len(alike) == 1} | numbers
-    numbers = {
-        f"{text}.0": number for text, number in numbers.items() if text.isdecimal()
-    } | numbers
-    return list(map(numbers.get, texts))
+    as_floats = {f"{text}.0": number for text, number in numbers.items() if text.isdecimal()}
+    return list(map((as_floats | numbers).get, texts))

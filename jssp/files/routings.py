@@ -22,13 +22,7 @@ _DATES = 19_700_101, 21_991_231
 
 def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | None) -> Instance:
     table = Table(sheet, REQUIRED, chosen, decimal, _REMEDY)
-    if not headings.matches(table.header, "duration", chosen) and all(
-        headings.matches(table.header, role, {}) for role in ("start", "end")
-    ):
-        raise InputError(
-            "It has starts and ends but no durations, so it looks like a plan. Give the shop, "
-            "or name its column with --columns duration=HEADING."
-        )
+    _check_not_a_plan(table.header, chosen)
 
     def grouping(column: int) -> list[int]:  # an id and a name may stand for the same things
         return number_labels(table.texts(column))[0]
@@ -58,6 +52,15 @@ def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | 
     _check_one_unit(table)
     table.report_unused()
     return shop
+
+
+def _check_not_a_plan(header: list[str], chosen: Mapping[str, str]) -> None:
+    has_spans = all(headings.matches(header, role, {}) for role in ("start", "end"))
+    if has_spans and not headings.matches(header, "duration", chosen):
+        raise InputError(
+            "It has starts and ends but no durations, so it looks like a plan. Give the shop, "
+            "or name its column with --columns duration=HEADING."
+        )
 
 
 def _check_one_part_a_job(table: Table, job_column: int) -> None:
