@@ -120,6 +120,9 @@ TABLES = {
     "numbered steps": delimited(
         [[j, f"Op{s}", m, d] for j, s, m, d in (ROWS[1], ROWS[0], *ROWS[2:])]
     ),
+    "shift letters": delimited(
+        [[*row, shift] for row, shift in zip(ROWS, "DSDH", strict=True)], header=[*HEADER, "Shift"]
+    ),
     "total": delimited([*ROWS, ["Total", "", "", 7.75]]),
     "row numbers": delimited([[n, *row] for n, row in enumerate(ROWS)], header=["#", *HEADER]),
     "lookalikes": delimited(
@@ -223,6 +226,8 @@ REFUSED = {
     "two arrivals": ("job,arrival,machine,time\na,1,m,1\na,2,n,1\n", "line 3"),
     "two units": ("job,arrival (h),machine,time (min)\na,1,m,1\n", "different units"),
     "unit column": ("job,machine,time,unit\na,m,90,min\na,n,2,h\n", "line 3.*one unit"),
+    "unit letters": ("job,machine,time,UoM\na,m,90,s\na,n,2,h\n", "line 3.*one unit"),
+    "untitled units": ("job,machine,time,in\na,m,90,min\na,n,2,h\n", "line 3.*one unit"),
     "parts of an order": ("order,part,machine,time\n1,a,m,3\n1,b,n,3\n", "line 3.*own route"),
     "a plan": ("job,machine,start,end\na,m,0,1\n", "looks like a plan"),
     "a chart": ("<!doctype html>\n<title>job, machine</title>", "web page"),

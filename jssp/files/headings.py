@@ -74,8 +74,11 @@ def unit_in(heading: Any) -> str | None:
     return next((_UNITS[word] for word in _words(heading) if word in _UNITS), None)
 
 
-def is_unit(text: str) -> bool:
-    return text.casefold().rstrip(".") in _UNITS
+def are_units(heading: Any, texts: Sequence[str]) -> bool:
+    """Whether a column holds units of time. Letters alone, such as shifts D and S, need not."""
+    is_titled = bool(re.search("unit|uom|einheit", "".join(_words(heading))))
+    words = [text.casefold().rstrip(".") for text in texts]
+    return all(word in _UNITS for word in words) and (is_titled or any(word[1:] for word in words))
 
 
 def is_part(heading: Any) -> bool:

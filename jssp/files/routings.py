@@ -84,7 +84,7 @@ def _check_one_unit(table: Table) -> None:
     for column in table.unused():
         texts = table.texts(column)
         written = list(filter(None, dict.fromkeys(texts)))
-        if all(map(headings.is_unit, written)):
+        if headings.are_units(table.header[column], written):
             for text in written:
                 if headings.unit_in(text) != headings.unit_in(written[0]):
                     raise InputError(
