@@ -2,18 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
+from jssp.api import dispatch, evaluate, solve
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
-from jssp.files.checking import Verdict, check
-from jssp.files.reading import read, read_all
+from jssp.files.plans.checking import Verdict, check
+from jssp.files.reading import from_table, read, read_all
 from jssp.files.writing import write
 from jssp.problem.generators import generate
 from jssp.problem.instance import Instance
 from jssp.problem.public import taillard
+from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
-from jssp.solvers.evaluation import Evaluation, evaluate
-from jssp.solvers.result import Result
-from jssp.solvers.rules import dispatch
-from jssp.solvers.solving import solve
+from jssp.solvers.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from jssp.policy.policy import Policy
@@ -38,6 +37,8 @@ __all__ = [
     "taillard",
     "write",
 ]
+
+Instance.from_table = staticmethod(from_table)
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ import jssp
 from jssp.files.content import notify
 from jssp.files.reading import as_instance, as_instances
 from jssp.files.writing import CHARTS, TABLES, check_destination
-from jssp.solvers.result import gap
+from jssp.problem.result import gap
 from jssp.solvers.rules import RULES
 from jssp.solvers.solving import DEFAULT_METHOD, METHODS, STARTS
 from jssp_cli.command import (

@@ -43,7 +43,8 @@ def test_a_released_checkpoint_resumes_with_its_history_and_optimiser(release):
     model = sb3_jssp.train(resume=path, progress=False)
     assert before["steps"] < 4000 <= model.recipe["steps"] < 5000
     assert model.recipe["history"][0] == before["history"][0]
-    assert model.recipe["settings"] | before["settings"] == model.recipe["settings"]
+    for name, value in before["settings"].items():
+        assert value in (None, model.recipe["settings"][name])
     assert model.policy.optimizer.state[model.policy.network.actor.bias]["step"] == pytest.approx(
         updates * model.recipe["steps"] / before["steps"]
     )

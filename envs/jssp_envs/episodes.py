@@ -83,7 +83,7 @@ class Episodes:
         return self.simulator.instances[row].to_time(self.simulator.makespans[row])
 
     def render(self, row: int) -> Any:
-        from jssp.files import gantt
+        from jssp.files.charts import gantt
 
         self.check_started()
         if self.render_mode is None:

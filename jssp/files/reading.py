@@ -3,18 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jssp.errors import InputError, check_names
-from jssp.files import arrays, documents, layouts, routings, sections, sheets, workbooks
 from jssp.files.content import STDIN, decode, errors_in, read_bytes
-from jssp.files.routings import REQUIRED
 from jssp.files.saving import PathLike
-from jssp.files.table import Columns, find_header, parse_columns
-from jssp.files.two_sheets import from_two_sheets
+from jssp.files.shops import arrays, documents, layouts, routings, sections
+from jssp.files.shops.routings import REQUIRED
+from jssp.files.shops.two_sheets import from_two_sheets
+from jssp.files.tables import sheets, workbooks
+from jssp.files.tables.table import Columns, find_header, parse_columns
 from jssp.problem.instance import Instance
 from jssp.problem.public import TAILLARD_NAMES, public_name, taillard
 
@@ -69,11 +69,26 @@ def read_all(
             raise InputError(f"It holds no shop. {sections.KNOWN}")
     stem = "stdin" if path == STDIN else Path(path).stem
     if len(found) == 1:
-        return [replace(found[0][1], name=found[0][0] or stem)]
+        return [found[0][1].changed(name=found[0][0] or stem)]
     return [
-        replace(shop, name=name or public_name(shop) or f"{stem}-{number}")
+        shop.changed(name=name or public_name(shop) or f"{stem}-{number}")
         for number, (name, shop) in enumerate(found, 1)
     ]
+
+
+def from_table(
+    table: Any,
+    columns: Mapping[str, str] | None = None,
+    *,
+    name: str = "shop",
+    decimal: str | None = None,
+) -> Instance:
+    """Build a shop from a DataFrame, or a list of dicts, with a row for each operation.
+
+    Headings are recognised as in `jssp.read`; `columns` maps roles to any others.
+    """
+    shop = routings.from_operation_rows(sheets.from_records(table), parse_columns(columns), decimal)
+    return shop.changed(name=name)
 
 
 def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Named:

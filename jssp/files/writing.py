@@ -6,14 +6,12 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jssp.errors import InputError
 from jssp.files.saving import PathLike, check_writable, save
+from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule, ScheduledOperation
-
-if TYPE_CHECKING:
-    from jssp.solvers.result import Result
 
 FORMAT_VERSION = 1
 TABLES, CHARTS = (".csv", ".tsv", ".xlsx", ".json"), (".html", ".png", ".svg")
@@ -27,7 +25,7 @@ def check_destination(path: PathLike, kinds: Collection[str] = TABLES + CHARTS) 
     check_writable(path)
 
 
-def write(solved: "Result | Schedule", path: PathLike) -> None:
+def write(solved: Result | Schedule, path: PathLike) -> None:
     """Write a schedule as .csv, .tsv, .xlsx or .json, or its Gantt chart as .html, .png or .svg."""
     schedule = getattr(solved, "schedule", solved)
     if not isinstance(schedule, Schedule):
@@ -39,11 +37,11 @@ def write(solved: "Result | Schedule", path: PathLike) -> None:
         case ".xlsx":
             content = _workbook(schedule)
         case ".html":
-            from jssp.files.gantt_page import as_page
+            from jssp.files.charts.gantt_page import as_page
 
             content = as_page(schedule).encode()
         case ".png" | ".svg" as suffix:
-            from jssp.files.gantt import as_image
+            from jssp.files.charts.gantt import as_image
 
             content = as_image(schedule.instance, schedule.starts, suffix[1:])
         case suffix:

@@ -1,16 +1,17 @@
 """A job shop: jobs, each a chain of operations that need one machine for a fixed time."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jssp.errors import InputError, counted
+from jssp.forks import remembered
 from jssp.problem.inputs import (
     MAX_MACHINES,
     Availability,
@@ -27,6 +28,14 @@ from jssp.problem.inputs import (
 from jssp.problem.ticks import from_ticks, to_ticks
 
 
+def _for_each(axis: str, *, ticks: bool = False) -> dict[str, Any]:
+    """Declare an array with a value for each operation, job or machine, and whether it is a time.
+
+    That is all that `cut`, `scaled` and `changed` need, to carry it along.
+    """
+    return {"axis": axis, "ticks": ticks}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Instance:
     """A job shop. Build one with `from_jobs`, `from_arrays` or `jssp.read`.
@@ -37,14 +46,17 @@ class Instance:
     """
 
     offsets: NDArray[np.int64]  # (n_jobs + 1,) job j has operations offsets[j] to offsets[j + 1]
-    machines: NDArray[np.int64]  # (n_operations,)
-    durations: NDArray[np.int64]  # (n_operations,)
-    job_release: NDArray[np.int64]  # (n_jobs,)
-    machine_release: NDArray[np.int64]  # (n_machines,)
+    machines: NDArray[np.int64] = field(metadata=_for_each("operation"))
+    durations: NDArray[np.int64] = field(metadata=_for_each("operation", ticks=True))
+    job_release: NDArray[np.int64] = field(metadata=_for_each("job", ticks=True))
+    machine_release: NDArray[np.int64] = field(metadata=_for_each("machine", ticks=True))
     tick: Fraction
     job_names: Sequence[Label]
     machine_names: Sequence[Label]
     name: str
+
+    # Reading tables is a layer above this one, so `jssp` itself fills this in.
+    from_table: ClassVar[Callable[..., "Instance"]]
 
     def __post_init__(self) -> None:
         for array in self.arrays:
@@ -52,7 +64,7 @@ class Instance:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy and pickle through the constructor, so that the arrays stay read-only."""
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     @classmethod
     def from_jobs(
@@ -127,25 +139,40 @@ class Instance:
         columns = ticks[:first], ticks[first:last], ticks[last:]
         return cls(offsets, machines, *columns, tick, job_names, machine_names, str(name))
 
-    @classmethod
-    def from_table(
-        cls,
-        table: Any,
-        columns: Mapping[str, str] | None = None,
-        *,
-        name: str = "shop",
-        decimal: str | None = None,
-    ) -> "Instance":
-        """Build a shop from a DataFrame, or a list of dicts, with a row for each operation.
+    def changed(self, *, added_machines: int = 0, **values: Any) -> "Instance":
+        """The same shop but for these fields, unchecked. Added machines have no constraints."""
+        if added_machines:
+            padded = self._mapped("axis", "machine", lambda old: np.pad(old, (0, added_machines)))
+            values = padded | {"machine_names": range(self.n_machines + added_machines)} | values
+        return replace(self, **values)
 
-        Headings are recognised as in `jssp.read`; `columns` maps roles to any others.
-        """
-        from jssp.files.routings import from_operation_rows
-        from jssp.files.sheets import from_records
-        from jssp.files.table import parse_columns
+    def scaled(self, parts: int | None = None) -> "Instance":
+        """The same shop in ticks that are `parts` times finer, or else as coarse as they can be."""
+        divisor = 1
+        if parts is None:
+            parts, divisor = 1, math.gcd(*self._mapped("ticks", True, np.gcd.reduce).values()) or 1
+        times = self._mapped("ticks", True, lambda ticks: ticks * parts // divisor)
+        return self.changed(tick=self.tick * divisor / parts, **times)
 
-        shop = from_operation_rows(from_records(table), parse_columns(columns), decimal)
-        return replace(shop, name=name)
+    def cut(self, operations: NDArray) -> "Instance":
+        """Only these operations, in rising order, with the jobs and machines that they involve."""
+        jobs, lengths = np.unique(self.job_of[operations], return_counts=True)
+        machines, numbers = np.unique(self.machines[operations], return_inverse=True)
+        values: dict[str, Any] = {
+            **self._mapped("axis", "operation", lambda old: old[operations]),
+            **self._mapped("axis", "job", lambda old: old[jobs]),
+            **self._mapped("axis", "machine", lambda old: old[machines]),
+            "offsets": np.append(0, lengths.cumsum()),
+            "machines": numbers,
+            "job_names": [self.job_names[job] for job in jobs.tolist()],
+            "machine_names": [self.machine_names[machine] for machine in machines.tolist()],
+        }
+        return self.changed(**values)
+
+    def _mapped(self, key: str, value: object, change: Callable[[NDArray], Any]) -> dict[str, Any]:
+        """Apply `change` to the arrays that `_for_each` declared with this key and value."""
+        names = (each.name for each in fields(self) if each.metadata.get(key) == value)
+        return {name: change(getattr(self, name)) for name in names}
 
     @property
     def arrays(self) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray]:
@@ -179,36 +206,36 @@ class Instance:
         pairs = list(zip(labels, from_ticks(self.durations, self.tick), strict=True))
         return [pairs[a:b] for a, b in zip(self.offsets, self.offsets[1:], strict=False)]
 
-    @cached_property
+    @remembered
     def job_of(self) -> NDArray[np.int64]:
         """Each operation's job."""
         return np.repeat(np.arange(self.n_jobs), np.diff(self.offsets))
 
-    @cached_property
+    @remembered
     def step_of(self) -> NDArray[np.int64]:
         """Each operation's 0-based position in its job."""
         return np.arange(self.n_operations) - self.offsets[self.job_of]
 
-    @cached_property
+    @remembered
     def work_before(self) -> NDArray[np.int64]:
         """For each operation, the ticks of its job's earlier operations."""
         before = self.durations.cumsum() - self.durations
         return before - before[self.offsets[self.job_of]]
 
-    @cached_property
+    @remembered
     def work_after(self) -> NDArray[np.int64]:
         """For each operation, the ticks of its job's later operations."""
         through = self.durations.cumsum()
         return through[self.offsets[1:] - 1][self.job_of] - through
 
-    @cached_property
+    @remembered
     def has_stages(self) -> bool:
         """Whether jobs tend to visit some machines early and others late."""
         position = (self.step_of + 0.5) / np.diff(self.offsets)[self.job_of] - 0.5
         staging = np.abs(np.bincount(self.machines, position)).sum() / self.n_operations
         return staging > 0.15  # two stages give 0.25, and random routes about 0.05
 
-    @cached_property
+    @remembered
     def fingerprint(self) -> str:
         """A digest of the routes and times that ignores names and how machines are numbered."""
         used, first_use, inverse = np.unique(self.machines, return_index=True, return_inverse=True)

@@ -1,4 +1,4 @@
-"""`evaluate`: run a method over many shops and compare it with the best known makespans."""
+"""Run a method over many shops and compare it with the best known makespans."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from jssp.errors import counted
-from jssp.files.reading import Sources, as_instances
-from jssp.solvers.result import Result, gap
-from jssp.solvers.solving import DEFAULT_METHOD, Solver
+from jssp.problem.instance import Instance
+from jssp.problem.result import Result, gap
+from jssp.solvers.solving import Solver
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,12 @@ class Evaluation:
         )
 
 
-def evaluate(
-    shops: Sources, method: str = DEFAULT_METHOD, progress: bool = False, **options: Any
-) -> Evaluation:
-    """Solve "taillard", or any instances, files and folders, with `solve`'s options."""
-    instances: Iterable[Any] = as_instances(shops)
-    solver, results = Solver.of(method, options), []
+def measure(instances: Iterable[Instance], solver: Solver, progress: bool) -> Evaluation:
+    results = []
     if progress:
         from tqdm import tqdm
 
-        instances = tqdm(instances, desc=method, unit="shop", leave=False, disable=None)
+        instances = tqdm(instances, desc=solver.method, unit="shop", leave=False, disable=None)
     for shop in instances:
         results.append(solver.solve(shop))
         if results[-1].interrupted:  # a mean over cut-short runs would mislead

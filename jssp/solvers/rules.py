@@ -7,7 +7,6 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from jssp.errors import InputError
-from jssp.files.reading import as_instance
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 
@@ -32,17 +31,13 @@ RULES: dict[str, Callable[[Instance, Generator], NDArray]] = {
 
 def apply_rule(shop: Instance, rule: str, seed: int = 0) -> Schedule:
     priorities = RULES[rule](shop, np.random.default_rng(seed))
-    return dispatch(shop, priorities, arrival_weight=float(rule == "fifo"))
+    return by_priority(shop, priorities, arrival_weight=float(rule == "fifo"))
 
 
-def dispatch(shop: Instance, priorities: ArrayLike, arrival_weight: float = 0) -> Schedule:
-    """Schedule by your own rule: a priority for each operation, job by job. High goes first.
-
-    A priority falls by `arrival_weight` for each tick of the time at which the job arrives.
-    """
+def by_priority(shop: Instance, priorities: ArrayLike, arrival_weight: float = 0) -> Schedule:
     from jssp.simulator.batch import Simulator  # Numba is slow to import
 
-    shop, priorities = as_instance(shop), np.asarray(priorities)
+    priorities = np.asarray(priorities)
     are_numbers = priorities.dtype.kind in "biuf" and not np.isnan(priorities).any()
     if not are_numbers or priorities.shape != (shop.n_operations,):
         raise InputError(f"A rule needs a number for each of the {shop.n_operations} operations.")

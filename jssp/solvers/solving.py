@@ -1,4 +1,4 @@
-"""`solve`: one entry to every method."""
+"""One entry to every method."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -16,12 +16,10 @@ from jssp.errors import (
     check_whole,
     require_extra,
 )
-from jssp.files.reading import as_instance
-from jssp.files.saving import PathLike
 from jssp.problem.instance import Instance
+from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
-from jssp.solvers.result import Result
-from jssp.solvers.rules import RULES, apply_rule, dispatch
+from jssp.solvers.rules import RULES, apply_rule, by_priority
 
 METHODS = ("search", "policy", "cpsat", *RULES)
 DEFAULT_METHOD = "search"
@@ -43,7 +41,7 @@ _WARM_UP = Instance.from_jobs([[(0, 1)]])
 
 @dataclass
 class Solver:
-    """A method with its options, ready for any number of shops. `solve` explains the options."""
+    """A method with its options, ready for any number of shops. `jssp.solve` explains them."""
 
     method: str = DEFAULT_METHOD
     policy: Any = None
@@ -172,35 +170,7 @@ def _first_schedule(shop: Instance, budget: Budget) -> Schedule:
     """The fitted rule's or, if time allows and a few long jobs make it better, MWKR's."""
     from jssp.simulator.batch import fitted_priorities
 
-    schedules = [_reserving(budget, partial(dispatch, shop, fitted_priorities(shop)))]
+    schedules = [_reserving(budget, partial(by_priority, shop, fitted_priorities(shop)))]
     if budget.left > budget.elapsed:
         schedules.append(apply_rule(shop, "mwkr"))
     return min(schedules, key=lambda schedule: schedule.ends.max())
-
-
-def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: Any) -> Result:
-    """Schedule a shop, given as an `Instance`, a file or a name such as "ta01".
-
-    Ctrl-C returns the best schedule so far.
-
-    Parameters
-    ----------
-    method
-        "search", "policy", "cpsat", or one of `jssp.solvers.rules.RULES`.
-    policy
-        A `Policy` or its file, instead of the shipped one.
-    samples
-        How many schedules the policy makes. By default one, or all that `time_limit` allows.
-    time_limit
-        Seconds, without imports and compilation. By default 2 for search and 10 for CP-SAT.
-    iterations
-        Limits search instead. It then runs on one core, and a seed gives the same schedule.
-    start
-        Whether search starts from the "policy" or the "rule". By default, whichever suits the shop.
-    warm_start
-        Starts CP-SAT from a search that takes a fifth of the time.
-    seed, threads
-        By default 0, and all cores.
-    """
-    shop = as_instance(shop)
-    return Solver.of(method, options).solve(shop)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from fractions import Fraction
 from importlib import import_module
 from statistics import fmean
 from typing import Any
@@ -126,13 +127,8 @@ def _variants_of(shops: Sequence[Instance]) -> list[Instance]:
     largest = max(shop.n_operations for shop in shops)
     for index in range(np.clip(_VARIANT_OPERATIONS // largest, 1, _VARIANTS)):
         shop = shops[index % len(shops)]
-        variant = Instance.from_arrays(
-            np.diff(shop.offsets),
-            shop.machines,
-            (shop.durations * rng.uniform(0.7, 1.3, shop.n_operations)).round(2),
-            machine_names=shop.machine_names,
-            job_available=shop.job_release,
-            machine_available=shop.machine_release,
-        )
-        variants.append(variant)
+        hundredths = (shop.durations * rng.uniform(0.7, 1.3, shop.n_operations) * 100).round()
+        # A score is a ratio, so any unit will do.
+        moved = shop.scaled(100).changed(durations=hundredths.astype(int), tick=Fraction(1, 100))
+        variants.append(moved.scaled())
     return variants

@@ -1,6 +1,5 @@
 """A slice of time in a large schedule, as a small shop of its own."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,19 +62,19 @@ def cut(
         np.maximum.at(release, owner[before], ends[before])
         np.maximum.at(tail, owner[after], tails[after])
 
-    # A job's tail is one more operation, on a machine of its own.
     operations = np.sort(inside)
     jobs, lengths = np.unique(shop.job_of[operations], return_counts=True)
-    job_ends, extra = lengths.cumsum(), np.arange(len(jobs))
-    small = replace(
-        shop,
-        offsets=np.append(0, job_ends + extra + 1),
-        machines=np.insert(shop.machines[operations], job_ends, shop.n_machines + extra),
-        durations=np.insert(shop.durations[operations], job_ends, job_tails[jobs]),
-        job_release=job_release[jobs],
-        machine_release=np.pad(machine_release, (0, len(jobs))),
-    )
-    originals = np.insert(operations, job_ends, -1)
+    machine_tails = machine_tails[np.unique(shop.machines[operations])]
+
+    # A job's tail is a copy of its last operation, moved to a machine of its own.
+    originals = np.insert(operations, lengths.cumsum(), operations[lengths.cumsum() - 1])
+    small = shop.changed(job_release=job_release, machine_release=machine_release).cut(originals)
+    copies = small.offsets[1:] - 1
+    machines, durations = small.machines.copy(), small.durations.copy()
+    machines[copies], durations[copies] = small.n_machines + np.arange(len(jobs)), job_tails[jobs]
+    small = small.changed(added_machines=len(jobs), machines=machines, durations=durations)
+
+    originals[copies] = -1
     real = np.flatnonzero(originals >= 0)
-    order = np.append(real[np.searchsorted(operations, inside)], job_ends + extra)
+    order = np.append(real[np.searchsorted(operations, inside)], copies)
     return Window(small, order, np.pad(machine_tails, (0, len(jobs))), originals)

@@ -8,7 +8,7 @@ from typing import Any
 
 from jssp.errors import InputError
 from jssp.files.content import errors_in, notify_unused
-from jssp.files.sheets import Sheet, from_records
+from jssp.files.tables.sheets import Sheet, from_records
 from jssp.problem.instance import Instance
 
 _DETAILS = ("job_names", "machine_names", "job_available", "machine_available")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jssp.errors import InputError, check_choice
-from jssp.files import headings
 from jssp.files.content import notify, notify_unused
-from jssp.files.labels import as_labels, clean
-from jssp.files.numbers import is_number, read_numbers
-from jssp.files.sheets import HEADER_WITHIN, Header, Sheet
+from jssp.files.tables import headings
+from jssp.files.tables.labels import as_labels, clean
+from jssp.files.tables.numbers import is_number, read_numbers
+from jssp.files.tables.sheets import HEADER_WITHIN, Header, Sheet
 from jssp.problem.inputs import Label
 
 Columns = Mapping[str, str] | str | None

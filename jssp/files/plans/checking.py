@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -11,11 +11,11 @@ import numpy as np
 
 from jssp.errors import InputError
 from jssp.files.content import errors_in
-from jssp.files.matching import NO_ROW, Match
-from jssp.files.plans import Plan, read_plan
+from jssp.files.plans.matching import NO_ROW, Match
+from jssp.files.plans.reading import Plan, read_plan
 from jssp.files.reading import as_instance
 from jssp.files.saving import PathLike
-from jssp.files.table import Columns
+from jssp.files.tables.table import Columns
 from jssp.problem.feasibility import find_violations
 from jssp.problem.instance import Instance
 from jssp.problem.ticks import FLOAT_NOISE, MAX_TICKS
@@ -75,14 +75,7 @@ def _with_finer_ticks(shop: Instance, latest: float) -> Instance:
     horizon = int(Fraction(latest) / shop.tick) + int(own)
     if horizon > 4 * MAX_TICKS:
         raise InputError(f"A start of {latest} is out of all proportion to the shop's durations.")
-    parts = 10 ** max(_DIGITS - len(str(horizon)), 0)
-    return replace(
-        shop,
-        tick=shop.tick / parts,
-        durations=shop.durations * parts,
-        job_release=shop.job_release * parts,
-        machine_release=shop.machine_release * parts,
-    )
+    return shop.scaled(10 ** max(_DIGITS - len(str(horizon)), 0))
 
 
 def _in_ticks(times: Sequence[Any], tick: Fraction) -> list[int]:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.errors import InputError
-from jssp.files import headings
-from jssp.files.labels import clean, natural_key
-from jssp.files.numbers import is_number
-from jssp.files.table import Table
+from jssp.files.tables import headings
+from jssp.files.tables.labels import clean, natural_key
+from jssp.files.tables.numbers import is_number
+from jssp.files.tables.table import Table
 from jssp.problem.inputs import Label, number_labels
 
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")

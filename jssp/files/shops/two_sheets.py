@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.files.labels import as_labels, clean, number_machines
-from jssp.files.numbers import is_number, read_numbers
-from jssp.files.sheets import Sheet
-from jssp.files.steps import NUMBERED
+from jssp.files.shops.steps import NUMBERED
+from jssp.files.tables.labels import as_labels, clean, number_machines
+from jssp.files.tables.numbers import is_number, read_numbers
+from jssp.files.tables.sheets import Sheet
 from jssp.problem.inputs import Label
 from jssp.problem.instance import Instance
 

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.files.sections import KNOWN, Row, Section
+from jssp.files.shops.sections import KNOWN, Row, Section
 from jssp.problem.instance import Instance
 
 _FLOW_SHOP = (

@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.files import documents, sheets, workbooks
 from jssp.files.content import decode, read_bytes
-from jssp.files.headings import is_explicit
-from jssp.files.labels import Place
-from jssp.files.steps import step_numbers
-from jssp.files.table import Columns, Table, find_header, parse_columns
+from jssp.files.shops import documents
+from jssp.files.shops.steps import step_numbers
+from jssp.files.tables import sheets, workbooks
+from jssp.files.tables.headings import is_explicit
+from jssp.files.tables.labels import Place
+from jssp.files.tables.table import Columns, Table, find_header, parse_columns
 from jssp.files.writing import FORMAT_VERSION
 from jssp.problem.schedule import Schedule
 

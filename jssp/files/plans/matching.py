@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from jssp.files.labels import clean
-from jssp.files.plans import Plan
+from jssp.files.plans.reading import Plan
+from jssp.files.tables.labels import clean
 from jssp.files.writing import defused
 from jssp.problem.inputs import Label
 from jssp.problem.instance import Instance

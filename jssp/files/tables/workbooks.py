@@ -7,7 +7,7 @@ import zlib
 from typing import Any
 
 from jssp.errors import InputError
-from jssp.files.sheets import Sheet, check_rows
+from jssp.files.tables.sheets import Sheet, check_rows
 
 MARK = b"PK\x03\x04"
 _MAX_CELLS, _MAX_UNPACKED = 20_000_000, 400 * 2**20

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from jssp.errors import InputError
-from jssp.files import headings
 from jssp.files.content import notify
-from jssp.files.labels import number_machines
-from jssp.files.sheets import Sheet
-from jssp.files.steps import route_order
-from jssp.files.table import TOTAL, Table
+from jssp.files.shops.steps import route_order
+from jssp.files.tables import headings
+from jssp.files.tables.labels import number_machines
+from jssp.files.tables.sheets import Sheet
+from jssp.files.tables.table import TOTAL, Table
 from jssp.problem.inputs import Label, number_labels
 from jssp.problem.instance import Instance
 

@@ -1,0 +1,1 @@
+"""Anyone's schedule: reading it, and checking it against a shop."""

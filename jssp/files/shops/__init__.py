@@ -1,0 +1,1 @@
+"""A shop from each layout that people keep one in."""
