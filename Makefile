@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install train test lint bench clean
+.PHONY: install train test lint bench
 
 install: .venv/base
 
@@ -25,10 +25,6 @@ bench: .venv/bench
 	$(BIN)/python -m benchmarks.one_minute
 	$(BIN)/python -m benchmarks.shipped_policy greedy sampled
 	$(BIN)/python -m benchmarks.search one_second ten_seconds cpsat
-
-clean:
-	find jssp -name '*.nb[ic]' -delete
-	rm -rf .kernel_cache
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

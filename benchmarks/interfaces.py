@@ -17,7 +17,7 @@ import reference_jssp
 import rllib_jssp
 import sb3_jssp
 from benchmarks.report import JSSP, report, run_parts
-from jssp.problem.result import gap
+from jssp.problem.objectives import gap
 
 
 def seconds(work: Callable[[], Any], repeats: int = 2) -> float:

@@ -9,7 +9,7 @@ import jssp
 import sb3_jssp
 from benchmarks.report import report, run_jssp, run_parts
 from benchmarks.shops import TAILLARD_SIZES, public, unseen
-from jssp.problem.result import gap
+from jssp.problem.objectives import gap
 from jssp.solvers.rules import RULES
 
 

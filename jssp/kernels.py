@@ -1,14 +1,20 @@
 """How the package compiles its Numba kernels and spreads them over cores."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
+
+from jssp.forks import take_before_forks
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -18,9 +24,14 @@ Item = TypeVar("Item")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+take_before_forks(global_compiler_lock)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Its machine code is cached on disk."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
@@ -39,24 +50,75 @@ def view(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-class _AnnounceCompilation(event.Listener):
-    announced = False
+def variant(name: str) -> Callable[[Function], Function]:
+    """Name a closure after what it holds. Numba tells compiled functions apart by name."""
 
-    def on_start(self, started: event.Event) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("jssp."):
-            self.announced = True
-            print("Compiling for this machine; later runs skip this.", file=sys.stderr)
+    def rename(function: Function) -> Function:
+        function.__qualname__ = f"{function.__name__}_{name}"
+        return function
 
-    def on_end(self, ended: event.Event) -> None:
-        pass
+    return rename
 
 
-event.register("numba:compile", _AnnounceCompilation())
+@cache
+def _sources() -> str:
+    """A digest of every module that declares a kernel, and of its neighbours' constants."""
+    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
+    folders = {path.parent for path, code in sources.items() if b"from jssp.kernels import" in code}
+    relevant = (code for path, code in sources.items() if path.parent in folders)
+    return hashlib.sha256(b"".join(relevant)).hexdigest()[:12]
 
 
+class _CacheFiles(caching.CompileResultCacheImpl):
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return super().get_filename_base(f"{fullname}-{_sources()}", abiflags)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's own misses a change in what a kernel imports, and fails where it cannot write."""
+
+    _impl_class = _CacheFiles
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.disable()
+        with suppress(RuntimeError):  # no folder is writable
+            super().__init__(function)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return signature, codegen.magic_tuple()  # the name and the digest cover any closure
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        found = super().load_overload(signature, context)
+        if found is None:
+            _announce_compilation(self._enabled)
+        return found
+
+    def _save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # such as a full disk
+            super()._save_overload(signature, compiled)
+            if self._enabled:
+                self._remove_outdated()
+
+    def _remove_outdated(self) -> None:
+        name = self._impl.filename_base.partition("-")[0]
+        for path in Path(self.cache_path).glob(f"{name}-*.nb[ic]"):
+            if _sources() not in path.name:
+                path.unlink()
+
+
+@cache
+def _announce_compilation(kept: bool) -> None:
+    later = "later runs skip this" if kept else "to keep the result, set NUMBA_CACHE_DIR"
+    with suppress(OSError):
+        print(f"Compiling for this machine; {later}.", file=sys.stderr)
+
+
+@cache
 def count_cores() -> int:
-    """The cores that this process may use."""
-    return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    """The cores that this process may use, within any container's quota."""
+    from loky import cpu_count
+
+    return min(int(numba.config.NUMBA_DEFAULT_NUM_THREADS), cpu_count())
 
 
 @cache

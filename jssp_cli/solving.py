@@ -8,7 +8,7 @@ import jssp
 from jssp.files.content import notify
 from jssp.files.reading import as_instance, as_instances
 from jssp.files.writing import CHARTS, TABLES, check_destination
-from jssp.problem.result import gap
+from jssp.problem.objectives import gap
 from jssp.solvers.rules import RULES
 from jssp.solvers.solving import DEFAULT_METHOD, METHODS, STARTS
 from jssp_cli.command import (
@@ -71,15 +71,15 @@ def solve(
 
 def _summary(result: jssp.Result, saved: list[str]) -> str:
     shop, (machine, share) = result.schedule.instance, result.schedule.bottleneck()
-    distance = f"at most {gap(result.makespan, result.lower_bound):.2f}% above optimal"
+    distance = f"at most {gap(result.value, result.lower_bound):.2f}% above optimal"
     lines = {
         "shop": f"{shop.name}: {shop.size_in_words}",
-        "makespan": f"{result.makespan} by {result.method} in {result.seconds:.2f} s, checked",
+        result.objective: f"{result.value} by {result.method} in {result.seconds:.2f} s, checked",
         "lower bound": f"{result.lower_bound}; the schedule is "
         + ("optimal" if result.optimal else distance),
     }
     if shop.best_known:
-        lines["best known"] = f"{shop.best_known}; gap {gap(result.makespan, shop.best_known):.2f}%"
+        lines["best known"] = f"{shop.best_known}; gap {gap(result.value, shop.best_known):.2f}%"
     lines["bottleneck"] = f"machine {machine}, busy {share:.0%} of the time"
     lines["saved"] = ", ".join(saved) or "nothing; add --out plan.csv or --gantt plan.html"
     return "\n".join(f"{label:<13}{text}" for label, text in lines.items())

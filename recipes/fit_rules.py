@@ -1,4 +1,4 @@
-"""Fit the look-ahead's rules on synthetic shops, and print them for `jssp/simulator/lookahead.py`.
+"""Fit the look-ahead's rules on synthetic shops, and print them for `lookahead/rules.py`.
 
 Each rule is found by the cross-entropy method. It should be good alone, and should add to the
 best of the rules before it, because a decision with many candidates uses only the first few.
@@ -8,28 +8,28 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from jssp.problem.bounds import lower_bound_ticks
 from jssp.problem.generators import ShopSource
 from jssp.simulator.batch import Simulator
-from jssp.simulator.lanes import LANES
-from jssp.simulator.lookahead import N_TRAITS, RULES
-from jssp.simulator.rollouts import BOUND, N_MEASURES, roll_out
-from jssp.simulator.state import Shop, shop_in
+from jssp.simulator.lookahead.lanes import LANES
+from jssp.simulator.lookahead.rollouts import Measure, roll_out
+from jssp.simulator.lookahead.rules import RULES
+from jssp.simulator.state import TRAITS, State, row_of
 
+N_MEASURES, N_TRAITS = len(Measure), len(TRAITS)
 SIZES = [(8, 8), (15, 10), (15, 15), (20, 15), (20, 20), (30, 15), (40, 15)]
 SHOPS, POPULATION, ELITE, GENERATIONS = 400, 4 * LANES, 12, 10
 ALONE = 0.25  # the weight of a rule's own gap, against that of the best so far
 
 
 @numba.njit
-def _makespans(batch: Shop, rules: NDArray) -> NDArray:
+def _makespans(batch: State, rules: NDArray) -> NDArray:
     makespans = np.empty((len(batch.totals), LANES))
     measures = np.empty((1, N_MEASURES, LANES), np.float32)
     for row in range(len(makespans)):
-        shop = shop_in(batch, row)
-        first_jobs = np.full(LANES, shop.candidates[0], np.float32)
-        roll_out(shop, first_jobs, rules, np.full(1, np.inf, np.float32), measures)
-        makespans[row] = measures[0, BOUND] / shop.totals.unit
+        state = row_of(batch, row)
+        first_jobs = np.full(LANES, state.candidates[0], np.float32)
+        roll_out(state, first_jobs, rules, np.full(1, np.inf, np.float32), measures)
+        makespans[row] = measures[0, Measure.bound] / state.totals.unit
     return makespans
 
 
@@ -46,7 +46,7 @@ def main() -> None:
     for index in range(len(chosen)):
         for row in range(SHOPS):
             simulator.load(row, source.draw(rng))
-        bounds = np.array([lower_bound_ticks(shop) for shop in simulator.instances])
+        bounds = np.array([shop.cost_bound for shop in simulator.instances])
         best = _gaps(simulator, bounds, chosen)[:, :index].min(axis=1, initial=np.inf)
         mean, spread = np.array([0.2, 0, -0.5, 0, 0]), np.array([0.3, 0.1, 0.8, 0.4, 0.3])
         for _ in range(GENERATIONS):

@@ -7,8 +7,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from jssp.policy.networks import Architecture
+from jssp.simulator.features.textbook import ACTIVE, GLOBALS, PER_JOB, PER_MACHINE
 from jssp.simulator.state import SLOTS
-from jssp.simulator.textbook import ACTIVE, GLOBALS, PER_JOB, PER_MACHINE
 from jssp_envs import formulation_of
 
 

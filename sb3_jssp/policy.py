@@ -1,4 +1,4 @@
-"""A shared network as a MaskablePPO policy."""
+"""A shared network as a policy for MaskablePPO, PPO or A2C."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from jssp.policy.networks import MASKED, Architecture, sample_actions
+from jssp.errors import InputError
+from jssp.policy.networks import MASKED, Architecture, Witness, sample_actions
 from jssp_envs import formulation_of
 
 
@@ -26,14 +27,18 @@ class JobShopPolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         network: str | None = None,
         width: int | None = None,
+        use_sde: bool = False,  # which PPO and A2C pass, and MaskablePPO does not
         **kwargs: Any,
     ) -> None:
+        if use_sde:
+            raise InputError("use_sde is for continuous actions; leave it off.")
         formulation = formulation_of(observation_space, action_space)
         self._architecture = Architecture.of(formulation, network, width)
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = self._architecture.build()
+        self.witness = Witness(self._architecture.formulation)
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
@@ -58,6 +63,7 @@ class JobShopPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        self.witness(obs)
         logits, values = self._logits_and_values(obs, action_masks)
         log_probs = logits.log_softmax(1)
         entropy = -(logits.softmax(1) * log_probs).sum(1)

@@ -8,6 +8,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import jssp
+from jssp.policy.networks import ALTERED
+from jssp.simulator.formulation import OPTIONS
 from jssp.training.run import Run
 from sb3_jssp.buffer import LeanRolloutBuffer
 from sb3_jssp.callbacks import RunCallback
@@ -55,18 +57,24 @@ def build_model(run: Run) -> MaskablePPO:
     return model
 
 
-def to_policy(model: MaskablePPO) -> "jssp.Policy":
-    """Copy a model's network into a policy, which needs no Stable-Baselines3."""
+def to_policy(model: Any, **env_options: Any) -> "jssp.Policy":
+    """Copy a model's network into a policy, which needs no Stable-Baselines3.
+
+    `env_options`, such as `features`, say what it observed, if its observation space does not.
+    """
     if not isinstance(getattr(model, "policy", None), JobShopPolicy):
         raise jssp.InputError(
-            "Only a MaskablePPO with sb3_jssp.JobShopPolicy converts to a policy. "
+            "Only a model with sb3_jssp.JobShopPolicy converts to a policy. "
             "Play any other model in the environment, whose get_schedule() gives its schedule."
         )
     if getattr(model.get_vec_normalize_env(), "norm_obs", False):
-        raise jssp.InputError(
-            "A policy reads plain observations, which are scaled already. "
-            "Train without VecNormalize, or with norm_obs=False."
-        )
-    by_hand = {"backend": "sb3", "algo": "ppo", "steps": model.num_timesteps}
-    recipe = getattr(model, "recipe", by_hand) | {"steps": model.num_timesteps}
-    return jssp.Policy.snapshot(model.policy.network, recipe)  # type: ignore[arg-type]
+        raise jssp.InputError(ALTERED)
+    model.policy.witness.check()
+    algo = type(model).__name__.removeprefix("Maskable").lower()
+    recipe = getattr(model, "recipe", {"backend": "sb3", "algo": algo})
+    network = model.policy.network
+    if network.formulation.guessed:  # `train` records them, and uses no wrapper
+        recorded = recipe.get("settings", {})
+        env_options = {name: recorded[name] for name in OPTIONS if name in recorded} | env_options
+    network = network.named(env_options) if env_options else network
+    return jssp.Policy.snapshot(network, recipe | {"steps": model.num_timesteps})

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from jssp.errors import InputError
 from jssp_envs import JobShopVectorEnv
 
 
@@ -22,11 +23,20 @@ class JobShopVecEnv(VecEnv):
         self._created = perf_counter()
 
     def reset(self) -> NDArray:
-        observations, _ = self.shops.reset(seed=self._seeds[0], options=self._options[0])
+        observations, _ = self.shops.reset(seed=self._seeds[0], options=self._joined_options())
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         return observations
+
+    def _joined_options(self) -> dict[str, Any]:
+        """SB3 keeps options for each env, and the batch takes a list under each name."""
+        first, *others = self._options
+        if all(options is first or options == first for options in others):
+            return first
+        if any(options.keys() != first.keys() for options in others):
+            raise InputError("The shops are one batch: give a reset option to all or to none.")
+        return {name: [options[name] for options in self._options] for name in first}
 
     def step_async(self, actions: NDArray) -> None:
         self._actions = actions

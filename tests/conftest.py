@@ -1,4 +1,3 @@
-import hashlib
 import os
 import socket
 from pathlib import Path
@@ -8,12 +7,9 @@ from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parent.parent
 
-# Kernels are tested with bounds checks, in a cache of their own. Numba misses a change in a
-# function that a kernel imports, so the cache is named after all their sources.
-_sources = (path.read_bytes() for path in sorted(ROOT.glob("jssp/**/*.py")))
-_digest = hashlib.sha256(b"".join(code for code in _sources if b"jssp.kernels" in code))
+# Kernels are tested with bounds checks, in a cache of their own.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".kernel_cache" / _digest.hexdigest()[:12])
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".kernel_cache")
 
 settings.register_profile(
     "seeded",

@@ -41,10 +41,12 @@ class Model:
         self.ready, self.free = shop.job_release.tolist(), shop.machine_release.tolist()
         self.starts = [-1] * shop.n_operations
         self.makespan = self.idle = 0
-        self.bound = max(
-            *(self.ready[job] + self.work(route) for job, route in enumerate(self.routes)),
-            *(self.free[machine] + self.load(machine) for machine in set(shop.machines)),
-        )
+        self.job_bound = max(map(sum, zip(self.ready, map(self.work, self.routes), strict=True)))
+        self.machine_bound = max(self.free[used] + self.load(used) for used in set(shop.machines))
+
+    @property
+    def bound(self):
+        return max(self.job_bound, self.machine_bound)
 
     def work(self, operations):
         return sum(int(self.shop.durations[operation]) for operation in operations)
@@ -76,14 +78,19 @@ class Model:
 
     def dispatch(self, job):
         start, machine = self.start(job), self.machine(job)
-        self.bound = max(
-            self.bound, start + self.work(self.routes[job]), start + self.load(machine)
-        )
+        self.job_bound = max(self.job_bound, start + self.work(self.routes[job]))
+        self.machine_bound = max(self.machine_bound, start + self.load(machine))
         self.idle += start - self.free[machine]
         operation = self.routes[job].pop(0)
         self.starts[operation] = start
         self.ready[job] = self.free[machine] = start + self.work([operation])
         self.makespan = max(self.makespan, self.ready[job])
+
+    def take(self, action):
+        """Dispatch a candidate, and the forced moves after it."""
+        self.dispatch(self.candidates()[action % len(self.candidates())])
+        while self.unfinished() and len(self.candidates()) == 1:
+            self.dispatch(self.candidates()[0])
 
 
 def job_orders(shop):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jssp
+import sb3_jssp
 from jssp import InputError
 from jssp.simulator.features import FEATURE_SETS
 from jssp_envs import formulation_of
@@ -110,6 +111,18 @@ def test_shops_may_be_named_and_a_misspelt_reset_option_is_refused():
     assert np.array_equal(env.reset()[0], env.reset(options={"instance": jssp.taillard("ta01")})[0])
     with pytest.raises(InputError, match="instance"):
         env.reset(options={"shop": SMALL})
+
+
+def test_a_list_of_shops_at_reset_gives_one_to_each_row():
+    own = [jssp.generate(jobs, 3, seed=0) for jobs in range(2, 10)]
+    envs = gymnasium.make_vec(DEFAULT, 8)
+    alone = [gymnasium.make(DEFAULT, instances=[shop]).reset()[0] for shop in own]
+    assert np.array_equal(envs.reset(options={"instance": own})[0], alone)
+    with pytest.raises(InputError, match="3 shops for 8 envs"):
+        envs.reset(options={"instance": own[:3]})
+    theirs = sb3_jssp.make_vec_env(8)
+    theirs.set_options([{"instance": shop} for shop in own])
+    assert np.array_equal(theirs.reset(), alone)
 
 
 @pytest.mark.parametrize("features", FEATURE_SETS)

@@ -1,5 +1,6 @@
 """Every example, on a tiny budget."""
 
+import json
 from importlib import import_module
 from itertools import permutations, product
 from pathlib import Path
@@ -112,9 +113,13 @@ def test_a_training_example_beats_the_rule(name):
     assert max(gaps.values()) < rule
 
 
-def test_the_study_example_is_no_worse_than_the_defaults():
+def test_the_study_example_compares_its_best_trial_with_the_defaults(capsys):
     study = import_module("optuna_study").main(trials=2, trial_steps=1000, workers=1)
-    assert study.best_value <= study.trials[0].value
+    defaults, other = study.trials
+    assert defaults.params == {"clip_range": 0.2, "ent_coef": 0.02, "shaping_lambda": 0}
+    assert other.params != defaults.params
+    assert f"The defaults: {defaults.value:.2f}%" in capsys.readouterr().out
+    assert json.loads(Path("runs/best.json").read_text()) == study.best_params
     assert Path("runs/study.html").exists()
 
 

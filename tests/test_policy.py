@@ -2,6 +2,7 @@ import json
 import math
 import pickle
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -11,9 +12,12 @@ import jssp
 from jssp import InputError
 from jssp.policy.encoders import ENCODERS
 from jssp.policy.networks import MASKED, Architecture, sample_actions
+from jssp.policy.policy import checksum
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import Formulation
 from tests.shops import SMALL
+
+BIAS = "network/actor.bias"
 
 
 @pytest.fixture
@@ -71,11 +75,14 @@ def test_a_saved_policy_loads_whole(saved):
     torch.testing.assert_close(loaded.network.state_dict(), shipped.network.state_dict())
 
 
-def rewrite(path, change):
+def rewrite(path, change, sign=True):
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     tensors = {name: value.clone() for name, value in safetensors.torch.load_file(path).items()}
     change(tensors, metadata)
+    if sign:  # so that the change itself is what gets refused
+        del metadata["checksum"]
+        metadata["checksum"] = checksum(tensors, metadata)
     path.write_bytes(safetensors.torch.save(tensors, metadata))
 
 
@@ -84,25 +91,31 @@ def widen(_tensors, metadata):
 
 
 DAMAGE = {
-    "empty": lambda path: path.write_bytes(b""),
-    "cut short": lambda path: path.write_bytes(path.read_bytes()[:-100]),
-    "pickle": lambda path: path.write_bytes(pickle.dumps({"weights": 1})),
-    "foreign": lambda path: safetensors.torch.save_file({"w": torch.zeros(1)}, path),
-    "newer": lambda path: rewrite(path, lambda _, metadata: metadata.update(format_version="99")),
-    "features": lambda path: rewrite(
-        path, lambda _, metadata: metadata.update(feature_version="0")
-    ),
-    "huge": lambda path: rewrite(path, widen),
+    "header": lambda path: path.write_bytes(b""),
+    "incomplete": lambda path: path.write_bytes(path.read_bytes()[:-100]),
+    "deserializing": lambda path: path.write_bytes(pickle.dumps({"weights": 1})),
+    "another program": lambda path: safetensors.torch.save_file({"w": torch.zeros(1)}, path),
+    "format_version": lambda path: rewrite(path, lambda _, about: about.update(format_version="9")),
+    "feature_version": lambda path: rewrite(path, lambda _, it: it.update(feature_version="0")),
+    "width": lambda path: rewrite(path, widen),
     "missing": lambda path: rewrite(path, lambda tensors, _: tensors.popitem()),
-    "nan": lambda path: rewrite(
-        path, lambda tensors, _: tensors["network/actor.bias"].fill_(math.nan)
-    ),
-    "one bit": lambda path: rewrite(path, lambda tensors, _: tensors["network/actor.bias"].add_(1)),
+    "not finite": lambda path: rewrite(path, lambda tensors, _: tensors[BIAS].fill_(math.nan)),
+    "checksum": lambda path: rewrite(path, lambda tensors, _: tensors[BIAS].add_(1), sign=False),
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_or_foreign_file_is_refused(saved, damage):
-    DAMAGE[damage](saved)
-    with pytest.raises(InputError, match="not a usable policy file"):
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_a_damaged_or_foreign_file_is_refused_with_its_cause(saved, cause):
+    DAMAGE[cause](saved)
+    with pytest.raises(InputError, match=f"not a usable policy file: .*{cause}"):
         jssp.solve(SMALL, "policy", policy=saved)
+
+
+def test_dropout_is_off_whenever_a_policy_plays():
+    policy, shop = jssp.Policy.load(), jssp.generate(10, 10, seed=0)
+    expected = jssp.solve(shop, "policy", policy=policy).schedule
+    policy.network.actor = torch.nn.Sequential(torch.nn.Dropout(0.9), policy.network.actor)
+    assert jssp.solve(shop, "policy", policy=policy).schedule == expected
+    observations = np.random.default_rng(0).random((50, *policy.network.formulation.shape))
+    assert policy.act(observations).tolist() == policy.act(observations).tolist()
+    assert policy.network.training

@@ -1,4 +1,5 @@
 import math
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from fractions import Fraction
 
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 
 import jssp
 from jssp import InputError, Instance
-from jssp.problem.bounds import lower_bound_ticks
 from jssp.problem.feasibility import find_violations
 from jssp.problem.generators import KINDS, ShopSource
 from jssp.problem.public import TAILLARD_NAMES
@@ -113,7 +113,23 @@ def test_a_zero_length_operation_may_touch_another_but_not_sit_inside():
 
 @given(shops(max_jobs=3, max_steps=3))
 def test_the_bound_lies_between_the_totals_and_the_optimum(shop):
-    assert Model(shop).bound <= lower_bound_ticks(shop) <= optimum(shop)
+    assert Model(shop).bound <= shop.cost_bound <= optimum(shop)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Wider(Instance):
+    due: np.ndarray = field(metadata={"axis": "job", "ticks": True})
+    speed: np.ndarray = field(metadata={"axis": "machine", "ticks": False})
+
+
+def test_cutting_scaling_and_changing_a_shop_carry_any_declared_field():
+    plain = Instance.from_jobs({"a": [("x", 2)], "b": [("y", 4), ("z", 6)]}, job_available=[0, 2])
+    values = {each.name: getattr(plain, each.name) for each in fields(plain)}
+    shop = Wider(**values, due=np.array([7, 9]), speed=np.array([1, 2, 3]))
+    part = shop.cut(np.array([2])).scaled(10).changed(added_machines=1)
+    assert (part.job_names, part.jobs, part.to_time(part.job_release[0])) == (["b"], [[(0, 6)]], 2)
+    assert (part.due.tolist(), part.speed.tolist()) == ([90], [3, 0])
+    assert (part.scaled().tick, part.scaled().due.tolist()) == (2, [9])
 
 
 def test_taillard_is_rebuilt_from_its_seeds():

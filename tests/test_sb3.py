@@ -1,10 +1,13 @@
+from contextlib import nullcontext
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
-from stable_baselines3 import A2C
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
@@ -101,6 +104,39 @@ def test_a_model_of_normalised_observations_makes_no_policy():
     model = MaskablePPO(JobShopPolicy, VecNormalize(sb3_jssp.make_vec_env(2)), **QUICK)
     with pytest.raises(jssp.InputError, match="VecNormalize"):
         sb3_jssp.to_policy(model)
+
+
+@pytest.mark.parametrize("env", ["default", "textbook"])
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_saved_model_remembers_whether_its_observations_were_normalised(env, norm_obs, tmp_path):
+    envs = VecNormalize(sb3_jssp.make_vec_env(1, sizes=[(20, 9)], env=env), norm_obs=norm_obs)
+    MaskablePPO(JobShopPolicy, envs, **QUICK).learn(32).save(tmp_path / "model")
+    for loaded_into in (None, envs.venv):
+        with pytest.raises(jssp.InputError, match="VecNormalize") if norm_obs else nullcontext():
+            assert sb3_jssp.to_policy(MaskablePPO.load(tmp_path / "model", loaded_into))
+
+
+def test_features_are_known_by_name_and_never_by_their_number(tmp_path):
+    wider = gymnasium.wrappers.TransformObservation(
+        make_env(), lambda rows: np.pad(rows, ((0, 0), (0, 1))), Box(-1, 1, (16, 56))
+    )
+    model = MaskablePPO(JobShopPolicy, wider, **QUICK).learn(32)
+    with pytest.raises(jssp.InputError, match="does not name its features"):
+        sb3_jssp.to_policy(model)
+    with pytest.raises(jssp.InputError, match=r"shape \(16, 55\)"):
+        sb3_jssp.to_policy(model, features="lookahead")
+    assert sb3_jssp.to_policy(model, features="rollout").env_options["features"] == "rollout"
+    MaskablePPO(JobShopPolicy, gymnasium.make(DEFAULT, features="rollout")).save(tmp_path / "model")
+    loaded = MaskablePPO.load(tmp_path / "model")
+    assert sb3_jssp.to_policy(loaded).env_options["features"] == "rollout"
+
+
+@pytest.mark.parametrize(("algorithm", "name"), [(PPO, "ppo"), (A2C, "a2c")])
+def test_our_policy_serves_algorithms_that_know_no_masks(algorithm, name, tmp_path):
+    env = gymnasium.make(TEXTBOOK, sizes=[(4, 4)])  # which refuses a masked action
+    algorithm(JobShopPolicy, env, n_steps=64).learn(128).save(tmp_path / "model")
+    policy = sb3_jssp.to_policy(algorithm.load(tmp_path / "model"))
+    assert (policy.recipe["algo"], policy.recipe["steps"]) == (name, 128)
 
 
 def test_a_callers_narrower_mask_is_obeyed():

@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jssp
+from jssp.kernels import in_threads
 from jssp.simulator.batch import Simulator
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
-from jssp.simulator.lookahead import RULES as LOOKAHEAD_RULES
 from jssp.simulator.rewards import REWARDS, make_reward
 from jssp.simulator.state import SLOTS
+from tests.conftest import ROOT
 from tests.shops import Model, shops
 
 
@@ -34,9 +35,7 @@ def test_decisions_and_rewards_agree_with_the_plain_model(shop, reward, shaping,
         candidates, action, before = model.candidates(), random.randrange(SLOTS), cost()
         assert simulator.formulation.masks(observation)[0].sum() == len(candidates)
         assert np.abs(observation).max() <= 1
-        model.dispatch(candidates[action % len(candidates)])
-        while model.unfinished() and len(model.candidates()) == 1:
-            model.dispatch(model.candidates()[0])
+        model.take(action)
         observation, rewards = simulator.step([action])
         total += rewards[0]
         assert simulator.starts(0).tolist() == model.starts
@@ -60,32 +59,6 @@ def test_rules_agree_with_the_plain_model(shop, rule):
     assert jssp.solve(shop, rule).schedule.starts.tolist() == model.starts
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_look_ahead_agrees_with_playing_its_rules_in_the_plain_model(seed):
-    shop = jssp.generate(5, 3, seed=seed)
-    simulator = started(shop, Formulation(features="rollout"))
-    traits = simulator.state.operations[0][["length", "tail", "root_of_tail", "feed", "lateness"]]
-    unit = shop.n_operations / shop.durations.sum()
-
-    def makespan(first, weights):
-        model, bias = Model(shop), np.array(traits.tolist()) @ weights
-        model.dispatch(first)
-        while jobs := model.unfinished():
-            model.dispatch(
-                min(jobs, key=lambda job: model.start(job) * unit + bias[model.routes[job][0]])
-            )
-        return model.makespan * unit
-
-    means = np.array(
-        [
-            np.mean([makespan(job, rule) for rule in LOOKAHEAD_RULES])
-            for job in Model(shop).candidates()
-        ]
-    )
-    squashed = simulator.observe()[0, : len(means), FEATURE_SETS["rollout"].names.index("bound_3")]
-    assert squashed / (1 - np.abs(squashed)) / 4 == pytest.approx(means - means.mean(), abs=1e-3)
-
-
 @pytest.mark.parametrize("release_step", [1, 3000])
 def test_hundreds_of_arrivals_are_dispatched_as_in_the_plain_model(release_step):
     rng = np.random.default_rng(0)
@@ -102,24 +75,78 @@ def test_hundreds_of_arrivals_are_dispatched_as_in_the_plain_model(release_step)
     assert simulator.schedule(0).makespan >= Model(shop).bound
 
 
+@pytest.mark.parametrize("late", [0, 4000])
+def test_long_queues_keep_their_order_for_any_priorities_and_any_pick(late):
+    rng = np.random.default_rng(0)
+    routes = rng.random((450, 2)).argsort()
+    shop = jssp.Instance.from_arrays(
+        [2] * 450, routes, rng.integers(0, 30, 900), job_available=late * (rng.random(450) < 0.7)
+    )
+    priorities, model = rng.integers(0, 200, 900), Model(shop)
+    while model.unfinished():
+        key = lambda job: (model.start(job), -priorities[model.routes[job][0]])  # noqa: E731
+        model.dispatch(min(model.waiting(), key=key))
+    assert jssp.dispatch(shop, priorities).starts.tolist() == model.starts
+
+    simulator, model = started(shop, Formulation("textbook", max_jobs=450)), Model(shop)
+    for job in rng.permutation(shop.job_of)[:300]:  # from anywhere in a queue
+        simulator.step([job])
+        model.dispatch(job)
+    simulator.finish_by_priority(0)
+    while model.unfinished():
+        key = lambda job: (model.start(job), -model.work(model.routes[job][1:]))  # noqa: E731
+        model.dispatch(min(model.waiting(), key=key))
+    assert simulator.starts(0).tolist() == model.starts
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "policy"},
+        {"method": "policy", "samples": 4},
+        {"method": "policy", "policy": ROOT / "tests/released/0.1/textbook.safetensors"},
+        {"iterations": 200},
+    ],
+)
+def test_unused_machine_numbers_change_no_decision(options):
+    shop = jssp.generate(12, 8, "two-stage", seed=0)
+    spread = jssp.Instance.from_jobs(
+        [[(2000 + 3 * machine, time) for machine, time in job] for job in shop.jobs],
+        machine_available={7: 10**6},
+    )
+    expected, found = (jssp.solve(each, **options).schedule for each in (shop, spread))
+    assert found.starts.tolist() == expected.starts.tolist()
+    assert found.operations[0]["machine"] == 2000 + 3 * shop.machines[0]
+
+
+@pytest.mark.parametrize("size", [(8, 130), (8, 1024), (8, 1025), (140, 5)])
+def test_a_delay_is_on_offer_only_with_a_look_ahead_to_judge_it(size):
+    simulator, names = started(jssp.generate(*size, seed=0)), FEATURE_SETS["lookahead"].names
+    seen = []
+    while not simulator.done[0]:
+        seen.append(simulator.step([1])[0][0])
+    delays, judged = (np.array(seen)[:, :, names.index(n)].any(1) for n in ("delay", "rules_won"))
+    assert np.isfinite(seen).all()
+    assert not (delays & ~judged).any()
+    assert delays.any() == (size[1] <= 1024)
+
+
 def test_a_long_queue_offers_the_jobs_with_most_work_after():
     simulator = started(jssp.Instance.from_jobs([[(0, 5), (1, job + 1)] for job in range(200)]))
     assert simulator.state.candidates[0].tolist() == list(range(199, 199 - SLOTS, -1))
 
 
-@pytest.mark.parametrize("size", [(128, 3), (140, 3), (2, 128), (2, 140)])
-def test_shops_either_side_of_the_look_ahead_limit_get_finite_features(size):
-    simulator = started(jssp.generate(*size, seed=0))
-    while not simulator.done[0]:
-        assert np.isfinite(simulator.step([1])[0]).all()
-    assert simulator.schedule(0).makespan > 0
-
-
-def test_threads_change_no_result():
-    runs = []
-    for threads in (1, 2):
+def test_threads_change_no_result(monkeypatch):
+    monkeypatch.setattr("jssp.simulator.batch._WORTH_A_THREAD", 1e-12)
+    runs, shares = [], []
+    monkeypatch.setattr(
+        "jssp.simulator.batch.in_threads",
+        lambda work, parts: (shares.append(len(parts)), in_threads(work, parts)),
+    )
+    for threads in (1, 3):
         simulator = Simulator(64, threads=threads)
         for row in range(64):
             simulator.load(row, jssp.generate(6 + row // 8, 12, seed=row))
         runs.append(np.array([simulator.step(np.full(64, step % 3))[0] for step in range(20)]))
+    assert shares == [3] * 19  # the first step is timed alone
     assert np.array_equal(*runs)

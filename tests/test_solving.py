@@ -9,13 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jssp
-from jssp.problem.feasibility import find_violations
+from jssp.budget import Budget
 from jssp.solvers.search import tabu
 from jssp.solvers.search.descent import Descender
+from jssp.solvers.search.driver import Search
 from jssp.solvers.search.elite import Elite, Solution, order_of
 from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
 from jssp.solvers.solving import METHODS, STARTS
-from tests.shops import SMALL, optimum, shops
+from tests.shops import SMALL, Model, optimum, shops
 
 LIMITS = {"search": {"iterations": 3000}, "cpsat": {"threads": 1}}
 
@@ -26,7 +27,10 @@ LIMITS = {"search": {"iterations": 3000}, "cpsat": {"threads": 1}}
 def test_every_method_gives_a_consistent_result(method, shop):
     result = jssp.solve(shop, method, seed=1, **LIMITS.get(method, {}))
     data = result.to_dict()
-    assert not list(find_violations(shop, result.schedule.starts))
+    model = Model(shop)  # replaying its order gives the same starts, or earlier ones
+    for operation in order_of(shop, result.schedule.starts):
+        model.dispatch(shop.job_of[operation])
+    assert (model.starts <= result.schedule.starts).all()
     assert data["makespan"] == max(row["end"] for row in data["operations"]) >= data["lower_bound"]
     assert data["optimal"] == (data["makespan"] == data["lower_bound"])
     assert [row["machine"] for row in data["operations"]] == [
@@ -68,7 +72,7 @@ def test_searching_windows_keeps_a_feasible_schedule_and_never_lengthens_it(
     start = jssp.solve(shop, "random", seed=seed).schedule
     descender = Descender(shop, -1, 4, np.random.default_rng(seed), lambda: True)
     found, iterations = descender.descend(order_of(shop, start.starts), 60)
-    assert jssp.Schedule(shop, found.starts).ends.max() == found.makespan <= start.ends.max()
+    assert jssp.Schedule(shop, found.starts).ends.max() == found.cost <= start.ends.max()
     assert iterations <= 61
 
 
@@ -105,6 +109,28 @@ def test_search_starts_from_the_policy_where_jobs_flow_through_stages(kind, star
     ] == [start]
 
 
+def test_search_descends_from_a_better_start_even_if_the_pool_filled_first(monkeypatch):
+    shop, starts = jssp.generate(10, 10, seed=0), []
+    better = jssp.solve(shop, "fifo").schedule
+    search = Search(shop, jssp.solve(shop, "spt").schedule, Budget(), 10**6)
+    descend = Descender.descend
+
+    def arrive_late():
+        while len(starts) < 40:
+            threading.Event().wait(0.001)
+        return better
+
+    def watch(descender, order, iterations):
+        starts.append(order.tolist())
+        threading.Event().wait(0.001)
+        return descend(descender, order, 1)[0], 5000
+
+    monkeypatch.setattr(Descender, "descend", watch)
+    monkeypatch.setattr("jssp.solvers.search.driver._MOST_ROOM", 2)
+    search.run(0, 2, arrive_late)
+    assert order_of(shop, better.starts).tolist() in starts
+
+
 def test_search_stops_at_the_bound_whatever_its_limit():
     assert jssp.solve(jssp.generate(60, 5, seed=0), time_limit=10**6).optimal
 
@@ -137,6 +163,14 @@ def test_cold_cpsat_says_when_it_has_no_schedule_and_warm_always_has_one():
 def test_cpsat_proves_more_than_our_bound():
     shop = jssp.generate(7, 7, seed=0)
     assert jssp.solve(shop, "cpsat").lower_bound > jssp.solve(shop, "spt").lower_bound
+
+
+def test_evaluate_measures_every_method_against_the_same_bound():
+    shop = jssp.generate(7, 7, seed=0)
+    exact, search = jssp.evaluate(shop, "cpsat"), jssp.evaluate(shop, iterations=20_000)
+    assert exact.results[0].optimal
+    assert exact.mean_gap == search.mean_gap > 0
+    assert exact.instances[0]["lower_bound"] == search.results[0].lower_bound
 
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):

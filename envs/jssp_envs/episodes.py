@@ -1,17 +1,17 @@
 """What the single and the vector environment share: options, fresh shops and state queries."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jssp.errors import InputError, check_choice, check_names
+from jssp.errors import InputError, check_choice, check_names, counted
 from jssp.files.reading import Sources, as_instances
-from jssp.problem.generators import ShopSource, Size
+from jssp.problem.generators import Size
 from jssp.simulator.batch import Simulator
-from jssp.simulator.formulation import Formulation
+from jssp.simulator.formulation import OPTIONS, Formulation
 from jssp.simulator.rewards import make_reward
 
 RENDER_MODES = ["ansi", "rgb_array"]
@@ -35,7 +35,7 @@ class Episodes:
         render_mode: str | None = None,
         **formulation: Any,
     ) -> None:
-        known = [*Episodes.__init__.__kwdefaults__, *asdict(Formulation())]  # type: ignore[misc]
+        known = [*Episodes.__init__.__kwdefaults__, *OPTIONS]  # type: ignore[misc]
         check_names("environment option", formulation, known)
         self.formulation = Formulation(**formulation)
         shops = None if instances is None else as_instances(instances)
@@ -50,12 +50,19 @@ class Episodes:
     def restart(
         self, rows: Sequence[int] | NDArray, rng: np.random.Generator, options: Any = None
     ) -> None:
-        """Put a fresh shop in each row: `options["instance"]`, or else one from the source."""
+        """Put a fresh shop in each row: from `options["instance"]`, or else from the source."""
         check_names("reset option", options or (), ["instance"])
         given = (options or {}).get("instance")
-        source = self.source if given is None else ShopSource(as_instances(given))
-        for row in rows:
-            self.simulator.load(row, source.draw(rng))
+        shops = [self.source.draw(rng) for _ in rows] if given is None else as_instances(given)
+        if len(shops) not in (1, len(rows)):
+            raise InputError(
+                f"reset got {len(shops)} shops for {counted(len(rows), 'env')}. Give one for each "
+                "or one for all; to draw from many, make the env with instances=."
+            )
+        for shop in shops:  # before any row changes
+            self.formulation.check_fits(shop.n_jobs, shop.without_idle_machines.n_machines)
+        for row, shop in zip(rows, cycle(shops)):
+            self.simulator.load(row, shop)
 
     def note(self, observations: NDArray) -> NDArray:
         """Record the masks of what the agent is about to see."""

@@ -15,7 +15,6 @@ from jssp.policy.networks import Network, sample_actions
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
-from jssp.simulator.state import NEVER
 from jssp.simulator.stepping import STAY
 
 _ROUNDS = 16
@@ -88,7 +87,7 @@ def decode(
 
     seconds_a_pass, generator = budget.elapsed, torch.Generator().manual_seed(seed)
     committed, kept = _replayer(network, shop), 0
-    while made < samples and budget.left and best.ends.max() > budget.bound:
+    while made < samples and budget.left and best.cost > budget.bound:
         share = max((made - 1) / samples, 1 - budget.left / budget.seconds if budget.timed else 0)
         for action in actions[kept : int(share * _COMMITTED * len(actions))]:
             committed.step(action)
@@ -100,8 +99,9 @@ def decode(
         heat = np.clip(_DECISIONS_AT_HEAT_ONE / (len(actions) - kept), _COLDEST, _HOTTEST)
         taken = _play(network, rollouts, budget, partial(_sample, heat, generator))
         made += len(rollouts.done)
-        row = int(np.where(rollouts.done, rollouts.makespans, NEVER).argmin())
-        if rollouts.done[row] and rollouts.makespans[row] <= best.ends.max():
+        costs = rollouts.costs()
+        row = int(costs.argmin())
+        if costs[row] <= best.cost:
             own = taken[:, row]
             best, actions = rollouts.schedule(row), np.append(actions[:kept], own[own != STAY])
     return best
@@ -124,7 +124,7 @@ def _play(
     """Play every row to its end, and return the actions by (step, row)."""
     observations, device = simulator.observe(), network.critic.weight.device
     taken = []
-    with torch.inference_mode(), one_torch_thread():
+    with network.playing(), one_torch_thread():
         while not (done := simulator.done).all() and budget.left:
             logits, _ = network.read(torch.from_numpy(observations).to(device))
             actions = choose(logits).cpu().numpy()

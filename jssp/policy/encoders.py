@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from jssp.simulator import graph
+from jssp.simulator.features import nodes as graph
 
 HEADS = 4
 _ROUNDS = 3
@@ -84,14 +84,14 @@ class MessagePassingEncoder(Encoder):
     """
 
     def __init__(self, features: int, width: int) -> None:
-        super().__init__(features - len(graph.NAMES), width)
+        super().__init__(features - len(graph.NODES.names), width)
         node_width = width // HEADS
-        self.node = linear(len(graph.PER_NODE) - 1, node_width)
+        self.node = linear(len(graph.Node) - 1, node_width)
         self.messages = linear(3 * node_width, node_width, gain=0.7)
         self.readout = linear(2 * node_width, width, gain=0.5)
 
     def forward(self, features: Tensor, slots: Slots) -> Tensor:
-        own, nodes = features.split([self.own.in_features, len(graph.NAMES)], dim=1)
+        own, nodes = features.split([self.own.in_features, len(graph.NODES.names)], dim=1)
         nodes = nodes.unflatten(1, (graph.DEPTH, -1))  # (candidates, depth, node features)
         present, machines = nodes[:, :, :1], (nodes[:, :, -1] * graph.MACHINE_SCALE).long()
         shop_and_machine = slots.shop[:, None] * graph.MACHINE_SCALE + machines

@@ -1,16 +1,24 @@
 """The networks that every trainer wraps: observations in, masked logits and values out."""
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from jssp.errors import InputError, check_choice, check_whole
+from jssp.errors import InputError, check_choice, check_names, check_whole
 from jssp.policy.encoders import ENCODERS, HEADS, Slots, linear
-from jssp.simulator import textbook
-from jssp.simulator.formulation import Formulation
+from jssp.simulator.features import textbook
+from jssp.simulator.formulation import OPTIONS, Formulation
 
 MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
+ALTERED = (
+    "This model learned from altered observations, and a policy reads plain ones, which are scaled "
+    "already. Train without VecNormalize (or with norm_obs=False) and its like."
+)
 _MAX_WIDTH = 1024
 _TIME_GAIN = 2.0
 
@@ -32,6 +40,31 @@ class Network(nn.Module):
         """Return masked logits (batch, actions) and values (batch,)."""
         logits, summary = self.read(observations)
         return logits, self.critic(summary).squeeze(1)
+
+    def named(self, env_options: Mapping[str, Any]) -> "Network":
+        """A copy for the env with these keywords, on the user's word that it was trained there."""
+        check_names("environment option", env_options, OPTIONS)
+        formulation = replace(self.formulation, guessed=False, **env_options)
+        if formulation.shape != self.formulation.shape:
+            raise InputError(
+                f"With {dict(env_options)}, observations have shape {formulation.shape}, "
+                f"but the model reads {self.formulation.shape}."
+            )
+        named = copy.deepcopy(self)
+        named.formulation = formulation
+        named.architecture = replace(self.architecture, formulation=formulation)
+        return named
+
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        """Turn off gradients, dropout and the updating of batch statistics."""
+        was_training = self.training
+        try:
+            with torch.no_grad():
+                self.eval()
+                yield
+        finally:
+            self.train(was_training)
 
 
 class TextbookNetwork(Network):
@@ -80,6 +113,32 @@ class CandidateNetwork(Network):
         context, summary = self.context(slots.mean(candidates)).chunk(2, dim=1)
         hidden = (self.compare(candidates) + context.index_select(0, slots.shop)).relu_()
         return slots.spread(self.actor(hidden).squeeze(1), MASKED), summary.relu()
+
+
+class Witness(nn.Module):
+    """Remembers, among a library model's weights, whether it learned from altered observations.
+
+    A normaliser or a wrapper that keeps the env's space leaves no other trace in a saved model.
+    """
+
+    altered: Tensor
+
+    def __init__(self, formulation: Formulation) -> None:
+        super().__init__()
+        self._formulation = formulation
+        self.register_buffer("altered", torch.zeros(()))
+
+    def forward(self, observations: Tensor) -> None:
+        if not self._formulation.look_unaltered(observations):
+            self.altered.fill_(1)
+
+    def check(self) -> None:
+        if self.altered:
+            raise InputError(ALTERED)
+
+    def _load_from_state_dict(self, weights: Any, prefix: str, *rest: Any) -> None:
+        weights.setdefault(f"{prefix}altered", self.altered)  # release 0.1 saved none
+        super()._load_from_state_dict(weights, prefix, *rest)
 
 
 NETWORKS = (*ENCODERS, "textbook")

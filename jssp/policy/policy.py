@@ -4,7 +4,7 @@ import copy
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,14 @@ class Policy:
     network: Network
     recipe: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.network.formulation.guessed:
+            raise InputError(
+                "The model's observation space does not name its features, so a wrapper may have "
+                "changed them. Train on the env as it is. If no wrapper did, name them: "
+                'to_policy(model, features="lookahead").'
+            )
+
     @classmethod
     def snapshot(cls, network: Network, recipe: Mapping[str, Any] | None = None) -> "Policy":
         """Copy a network to the CPU, so that further training leaves the policy as it is."""
@@ -47,7 +55,7 @@ class Policy:
     @property
     def env_options(self) -> dict[str, Any]:
         """The keywords of `gymnasium.make` for an environment that this policy can play."""
-        return asdict(self.network.formulation)
+        return self.network.formulation.options
 
     def act(self, observation: ArrayLike) -> Any:
         """Return the likeliest action for an observation, or an array of them for a batch."""
@@ -60,7 +68,7 @@ class Policy:
                 f"This policy reads observations of shape {formulation.shape}, not "
                 f"{tuple(inputs.shape)}. Make the environment with **policy.env_options."
             )
-        with torch.inference_mode():
+        with self.network.playing():
             logits, _ = self.network.read(inputs.reshape(-1, *formulation.shape))
         return logits.argmax(1).numpy().reshape(inputs.shape[: -len(formulation.shape)])[()]
 
@@ -68,11 +76,12 @@ class Policy:
         """Write the policy file. `extras` are what a training run needs to resume."""
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
         tensors.update(extras or {})
+        architecture = self.network.architecture
         metadata = {
             "format": FORMAT,
             "format_version": str(FORMAT_VERSION),
             "feature_version": str(FEATURE_VERSION),
-            "architecture": json.dumps(asdict(self.network.architecture)),
+            "architecture": json.dumps(vars(architecture) | {"formulation": self.env_options}),
             "recipe": json.dumps(self.recipe),
         }
         own = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}

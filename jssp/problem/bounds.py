@@ -3,16 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jssp.kernels import inline, kernel
+from jssp.kernels import kernel
+from jssp.problem.heaps import entry_of, remove_top, sift_up
 from jssp.problem.instance import Instance
 
+_ENTRY = entry_of(np.int64)
 
-def lower_bound_ticks(shop: Instance) -> int:
+
+def one_machine_bound(shop: Instance) -> int:
     """Return Jackson's preemptive one-machine bound, which covers job and machine totals too."""
     heads = _earliest_starts(shop)
     order = np.lexsort((heads, shop.machines))
     columns = shop.machines[order], heads[order], shop.durations[order], shop.work_after[order]
-    return int(_preemptive_bound(*columns, np.empty_like(order)))
+    return int(_preemptive_bound(*columns, np.empty(len(order), _ENTRY)))
 
 
 def _earliest_starts(shop: Instance) -> NDArray[np.int64]:
@@ -38,39 +41,18 @@ def _preemptive_bound(
     bound = now = waiting = 0
     for arrival in range(len(heads)):
         now = max(now, heads[arrival])
-        _sift_up(heap, waiting, arrival, tails)
+        sift_up(heap, waiting, tails[arrival], arrival)
         waiting += 1
         last = arrival + 1 == len(heads) or machines[arrival + 1] != machines[arrival]
         while waiting and (last or now < heads[arrival + 1]):
-            running = heap[0]
+            running = heap[0].number
             run = work_left[running] if last else min(work_left[running], heads[arrival + 1] - now)
             now += run
             work_left[running] -= run
             if work_left[running] == 0:
                 bound = max(bound, now + tails[running])
                 waiting -= 1
-                _remove_top(heap, waiting, tails)
+                remove_top(heap, waiting)
         if last:
             now = 0
     return bound
-
-
-@inline
-def _sift_up(heap: NDArray, hole: int, item: int, keys: NDArray) -> None:
-    while hole and keys[heap[(hole - 1) // 2]] < keys[item]:
-        heap[hole] = heap[(hole - 1) // 2]
-        hole = (hole - 1) // 2
-    heap[hole] = item
-
-
-@inline
-def _remove_top(heap: NDArray, size: int, keys: NDArray) -> None:
-    """Leave `size` items: sink the hole at the top to a leaf and fill it with the last item."""
-    hole = 0
-    while 2 * hole + 1 < size:
-        child = 2 * hole + 1
-        if child + 1 < size and keys[heap[child + 1]] > keys[heap[child]]:
-            child += 1
-        heap[hole] = heap[child]
-        hole = child
-    _sift_up(heap, hole, heap[size], keys)

@@ -94,7 +94,8 @@ class ShopSource:
     @property
     def largest(self) -> Size:
         """The most jobs and the most machines that a shop from here can have."""
-        sizes = [(shop.n_jobs, shop.n_machines) for shop in self.instances] or self.sizes
+        shops = (shop.without_idle_machines for shop in self.instances)
+        sizes = [(shop.n_jobs, shop.n_machines) for shop in shops] or self.sizes
         return max(jobs for jobs, _ in sizes), max(machines for _, machines in sizes)
 
     def draw(self, rng: Generator) -> Instance:

@@ -25,6 +25,7 @@ from jssp.problem.inputs import (
     listed,
     number_labels,
 )
+from jssp.problem.objectives import MAKESPAN, Objective
 from jssp.problem.ticks import from_ticks, to_ticks
 
 
@@ -228,6 +229,16 @@ class Instance:
         through = self.durations.cumsum()
         return through[self.offsets[1:] - 1][self.job_of] - through
 
+    @property
+    def without_idle_machines(self) -> "Instance":
+        """What solvers see, so that how machines are numbered changes no decision."""
+        return self._busy_part or self
+
+    @remembered
+    def _busy_part(self) -> "Instance | None":
+        has_idle = np.count_nonzero(np.bincount(self.machines)) < self.n_machines
+        return self.cut(np.arange(self.n_operations)) if has_idle else None
+
     @remembered
     def has_stages(self) -> bool:
         """Whether jobs tend to visit some machines early and others late."""
@@ -243,6 +254,20 @@ class Instance:
         content = np.concatenate([self.offsets, first_use[inverse], self.durations, *releases])
         digest = hashlib.sha256(content.astype("<i8").tobytes() + str(self.tick).encode())
         return digest.hexdigest()[:16]
+
+    @property
+    def objective(self) -> Objective:
+        return MAKESPAN
+
+    @remembered
+    def cost_bound(self) -> int:
+        """No schedule costs fewer ticks than this."""
+        return self.objective.bound(self)
+
+    @property
+    def lower_bound(self) -> float:
+        """The same in the user's unit."""
+        return self.to_time(self.cost_bound)
 
     @property
     def best_known(self) -> int | None:

@@ -17,18 +17,27 @@ class Result:
     interrupted: bool = False  # by Ctrl-C
 
     @property
+    def objective(self) -> str:
+        """The name of what was minimised."""
+        return self.schedule.instance.objective.name
+
+    @property
+    def value(self) -> float:
+        return self.schedule.value
+
+    @property
     def makespan(self) -> float:
         return self.schedule.makespan
 
     @property
     def lower_bound(self) -> float:
-        """No schedule ends before this."""
+        """No schedule's value is below this."""
         return self.schedule.instance.to_time(self.bound_ticks)
 
     @property
     def optimal(self) -> bool:
         """Whether the schedule is proven to be optimal."""
-        return bool(self.schedule.ends.max() == self.bound_ticks)
+        return self.schedule.cost == self.bound_ticks
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -42,10 +51,5 @@ class Result:
         }
 
     def __repr__(self) -> str:
-        figures = f"makespan {self.makespan}, lower bound {self.lower_bound}"
+        figures = f"{self.objective} {self.value}, lower bound {self.lower_bound}"
         return f"<Result of {self.method} on {self.schedule.instance.name!r}: {figures}>"
-
-
-def gap(makespan: float, reference: float) -> float:
-    """How far a makespan is above a reference, in percent."""
-    return 100 * (makespan - reference) / reference if reference else 0.0

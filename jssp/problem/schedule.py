@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.errors import InputError
+from jssp.forks import remembered
 from jssp.problem.feasibility import find_violations
 from jssp.problem.inputs import Label
 from jssp.problem.instance import Instance
@@ -42,6 +43,16 @@ class Schedule:
     @property
     def ends(self) -> NDArray[np.int64]:
         return self.starts + self.instance.durations
+
+    @remembered
+    def cost(self) -> int:
+        """The objective's value, in ticks."""
+        return self.instance.objective.cost(self.instance, self.ends)
+
+    @property
+    def value(self) -> float:
+        """The objective's value, in the user's unit."""
+        return self.instance.to_time(self.cost)
 
     @property
     def makespan(self) -> float:
@@ -98,4 +109,4 @@ class Schedule:
         return same_shop and np.array_equal(self.starts, other.starts)  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
-        return f"<Schedule of {self.instance.name!r}: makespan {self.makespan}>"
+        return f"<Schedule of {self.instance.name!r}: {self.instance.objective.name} {self.value}>"

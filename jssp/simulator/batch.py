@@ -11,13 +11,12 @@ from jssp.kernels import count_cores, in_threads
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator import loading, stepping
-from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
-from jssp.simulator.lookahead import STEADIEST_RULE, TRAITS
+from jssp.simulator.lookahead.rules import STEADIEST_RULE
 from jssp.simulator.rewards import Reward, make_reward
-from jssp.simulator.state import CROWD, allocate
+from jssp.simulator.state import CROWD, NEVER, TRAITS, allocate
 
-MAX_BATCH_OPERATIONS = 50_000_000  # about 2.6 GB
+MAX_BATCH_OPERATIONS = 50_000_000  # about 3.2 GB
 # Seconds of work, against waking one and moving its results between caches.
 _WORTH_A_THREAD = 250e-6
 
@@ -51,19 +50,20 @@ class Simulator:
         In a crowded shop only the head of a queue is on offer. If jobs flow through stages, most
         work after would keep the later stages waiting, so there the fitted rule is the default.
         """
+        given, shop = shop, shop.without_idle_machines
         if priorities is None and shop.n_jobs > CROWD and shop.has_stages:
             priorities = fitted_priorities(shop)
         self.formulation.check_fits(shop.n_jobs, shop.n_machines)
         self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
         priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
-        last_to_first = np.arange(shop.n_jobs)
-        if shop.n_jobs > CROWD:  # among equal releases, in the order that joins a queue quickest
-            last_to_first = np.lexsort((-priorities[shop.offsets[:-1]], -shop.job_release))
+        by_arrival = np.arange(shop.n_jobs)
+        if shop.n_jobs > CROWD and shop.job_release.any():
+            by_arrival = np.lexsort((-priorities[shop.offsets[:-1]], shop.job_release))
         # The textbook agent may pick any job, and the look-ahead needs all of an uncrowded shop.
         most_early = shop.n_jobs if self.formulation.is_textbook else CROWD
-        order = priorities, float(arrival_weight), last_to_first, most_early
+        order = priorities, float(arrival_weight), by_arrival, most_early
         loading.load(self.state, self._rows[row], *shop.arrays, *order)
-        self.instances[row] = shop
+        self.instances[row] = given
 
     def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:
         """Return all observations, or write those of some `rows` into an earlier result."""
@@ -112,6 +112,14 @@ class Simulator:
         """Each row's latest end so far, in ticks."""
         return self.state.totals["makespan"]
 
+    def costs(self) -> NDArray[np.int64]:
+        """Each row's objective in ticks, or `NEVER` if it is unfinished."""
+        costs = np.full(len(self._rows), NEVER)
+        for row in np.flatnonzero(self.done).tolist():
+            shop = self.instances[row]
+            costs[row] = shop.objective.cost(shop, self.starts(row) + shop.durations)
+        return costs
+
     def starts(self, row: int) -> NDArray[np.int64]:
         """Each operation's start in ticks, or -1 if it is not scheduled yet."""
         return self.state.operations["start"][row, : self.instances[row].n_operations].copy()
@@ -129,14 +137,14 @@ class Simulator:
         rewards = np.zeros(len(actions))
         if observations is None:
             observations = np.zeros((len(actions), *formulation.shape), np.float32)
-        kernel: Any = stepping.step_slots
-        detail: Any = FEATURE_SETS[formulation.features].lookahead
+        kernel: Any = stepping.slot_stepper(formulation.features)
+        padding = []
         if formulation.is_textbook:
-            kernel, detail = stepping.step_jobs, (formulation.max_jobs, formulation.max_machines)
+            kernel, padding = stepping.step_jobs, [(formulation.max_jobs, formulation.max_machines)]
 
         def work(part: NDArray) -> None:
             began = perf_counter()
-            kernel(self.state, part, actions, self.reward, rewards, observations, detail)
+            kernel(self.state, part, actions, self.reward, rewards, observations, *padding)
             self._seconds_a_row = (perf_counter() - began) / len(part)
 
         worthwhile = int(self._seconds_a_row * len(rows) / _WORTH_A_THREAD)

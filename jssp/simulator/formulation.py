@@ -7,11 +7,11 @@ from typing import Any
 from jssp.errors import InputError, check_choice, check_whole
 from jssp.problem.generators import DEFAULT_SIZES, ShopSource, Size
 from jssp.problem.instance import Instance
-from jssp.simulator import textbook
-from jssp.simulator.features import FEATURE_SETS
+from jssp.simulator.features import FEATURE_SETS, FILLED, textbook
 from jssp.simulator.state import SLOTS
 
 ENV_IDS = {"default": "JobShop-v0", "textbook": "JobShopTextbook-v0"}
+OPTIONS = ("env", "features", "max_jobs", "max_machines")
 _MAX_PADDING = 10_000
 
 
@@ -21,12 +21,18 @@ class Formulation:
     features: str = "lookahead"  # for the default env
     max_jobs: int = 20  # for the textbook env
     max_machines: int = 20
+    guessed: bool = False  # from a shape, which is enough to build a network but not to feed it
 
     def __post_init__(self) -> None:
         check_choice("env", self.env, ENV_IDS)
         check_choice("features", self.features, FEATURE_SETS)
         check_whole("max_jobs", self.max_jobs, high=_MAX_PADDING)
         check_whole("max_machines", self.max_machines, high=_MAX_PADDING)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of an environment with this formulation."""
+        return {name: getattr(self, name) for name in OPTIONS}
 
     @property
     def is_textbook(self) -> bool:
@@ -48,10 +54,20 @@ class Formulation:
         """Read the legal actions off a batch of observations, in NumPy or torch."""
         if not self.is_textbook:
             return observations[:, :, 0] > 0
-        last = textbook.PER_JOB * self.max_jobs
-        masks = observations[:, textbook.ACTIVE : last : textbook.PER_JOB] > 0
+        masks = observations[:, self._active_columns] > 0
         masks[:, 0] |= ~masks.any(1)  # trainers need one legal action even in a final observation
         return masks
+
+    def look_unaltered(self, observations: Any) -> bool:
+        """Whether the columns that hold the mask have only the two values that we write there."""
+        flags, full = observations[..., 0], FILLED
+        if self.is_textbook:
+            flags, full = observations[:, self._active_columns], 1
+        return bool(((flags == 0) | (flags == full)).all() and flags.any())
+
+    @property
+    def _active_columns(self) -> slice:
+        return slice(textbook.ACTIVE, textbook.PER_JOB * self.max_jobs, textbook.PER_JOB)
 
     def source(
         self,

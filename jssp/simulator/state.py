@@ -6,9 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.kernels import view
+from jssp.problem.heaps import entry_of
 
+# What the look-ahead's rules know of an operation, in mean durations. `tail`: its job's later work.
+# `feed`: how soon and how much of that is for busy machines. `downstream`: how much of the job's
+# work is for machines that jobs tend to visit late.
+TRAITS = ("length", "tail", "root_of_tail", "feed", "downstream")
 NEVER = 2**62  # later than any time in ticks
-CROWD = 128  # a shop with more unfinished jobs gets no look-ahead, which could judge a delay
+# A rollout's step costs time in proportion to the unfinished jobs, and its start and end to the
+# machines. So a shop with more than these gets no look-ahead.
+CROWD = 128
+MAX_LOOKAHEAD_MACHINES = 1024  # where so few jobs seldom meet
 SLOTS = 16  # the most candidates that one decision offers
 
 
@@ -29,13 +37,10 @@ OPERATION = _record(
     ticks="duration start",
     precise="priority",
     counts="machine",
-    # In mean durations. `tail`: the job's later work. `feed`: how soon and how much of it is for
-    # busy machines. `lateness`: how much of it is for machines that jobs tend to visit late.
-    ratios="length tail root_of_tail feed lateness",
+    ratios=" ".join(TRAITS),
 )
 JOB = _record(
     ticks="release ready work_left",
-    precise="priority",
     # Operations by number, then the next job to be released onto the same first machine.
     counts="first next end next_arrival",
 )
@@ -43,39 +48,40 @@ MACHINE = _record(
     ticks="free work_left work_done queued_work earliest_start",
     # Along `next_arrival`: `n_early` jobs from `first_early` on are queued before their release,
     # and those from `first_pending` on are not queued yet. -1 ends the chain.
-    counts="queue_start queue_length first_early n_early first_pending",
+    counts="queue_start queue_length n_heaped first_early n_early first_pending",
     # `stage`: the mean position of its operations in their jobs, from -0.5 to 0.5.
     ratios="stage shortest_tail",
 )
+QUEUED = entry_of(np.float64)  # a job's number and its priority
 
 
-class Shop(NamedTuple):
+class State(NamedTuple):
     """One shop in progress or, with a leading axis on each field, a batch of them."""
 
     totals: Any  # a TOTALS record
     operations: NDArray
     jobs: NDArray
     machines: NDArray
-    queues: NDArray  # each machine's waiting jobs in a stretch of its own, highest priority last
+    queues: NDArray  # each machine's waiting jobs in a stretch of its own; see `queues`
     ranking: NDArray  # a tournament tree over the machines; [1] is the one that can start first
     candidates: NDArray  # the jobs on offer in the current decision
 
 
-def allocate(rows: int, operations: int, jobs: int, machines: int) -> Shop:
-    return Shop(
+def allocate(rows: int, operations: int, jobs: int, machines: int) -> State:
+    return State(
         np.zeros(rows, TOTALS),
         np.zeros((rows, operations), OPERATION),
         np.zeros((rows, jobs), JOB),
         np.zeros((rows, machines), MACHINE),
-        np.zeros((rows, operations), np.int32),
+        np.zeros((rows, operations), QUEUED),
         np.zeros((rows, 2 * machines), np.int32),
         np.zeros((rows, SLOTS), np.int32),
     )
 
 
 @view
-def shop_in(batch: Shop, row: int) -> Shop:
-    return Shop(
+def row_of(batch: State, row: int) -> State:
+    return State(
         batch.totals[row],
         batch.operations[row],
         batch.jobs[row],

@@ -33,7 +33,7 @@ def solve_exactly(
     if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         budget.bound = max(budget.bound, solver.response_proto.inner_objective_lower_bound)
         found = Schedule(shop, np.array([solver.value(start) for start in starts]))
-        return found if hint is None or found.ends.max() <= hint.ends.max() else hint
+        return found if hint is None or found.cost <= hint.cost else hint
     if hint is None:
         raise NoScheduleError(
             f"CP-SAT found no schedule for {shop.name} in {budget.elapsed:.2g} s. "

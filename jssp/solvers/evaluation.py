@@ -1,4 +1,4 @@
-"""Run a method over many shops and compare it with the best known makespans."""
+"""Run a method over many shops and compare it with the best known values."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,17 @@ from typing import Any
 
 from jssp.errors import counted
 from jssp.problem.instance import Instance
-from jssp.problem.result import Result, gap
+from jssp.problem.objectives import gap
+from jssp.problem.result import Result
 from jssp.solvers.solving import Solver
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Gaps are in percent: to the best known makespan of a public shop, else to the lower bound."""
+    """Gaps are in percent: to the best known value of a public shop, else to its lower bound.
+
+    That bound is the shop's own, even where a method proved a higher one, so that methods compare.
+    """
 
     results: Sequence[Result]
 
@@ -49,7 +53,7 @@ class Evaluation:
                 "instance": result.schedule.instance.name,
                 "makespan": result.makespan,
                 "best_known": result.schedule.instance.best_known,
-                "lower_bound": result.lower_bound,
+                "lower_bound": result.schedule.instance.lower_bound,
                 "gap": _gap(result),
                 "seconds": result.seconds,
             }
@@ -79,4 +83,5 @@ def measure(instances: Iterable[Instance], solver: Solver, progress: bool) -> Ev
 
 
 def _gap(result: Result) -> float:
-    return gap(result.makespan, result.schedule.instance.best_known or result.lower_bound)
+    shop = result.schedule.instance
+    return gap(result.value, shop.best_known or shop.lower_bound)

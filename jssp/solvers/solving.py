@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +16,7 @@ from jssp.errors import (
     check_whole,
     require_extra,
 )
+from jssp.forks import remembered, setting_up
 from jssp.problem.instance import Instance
 from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
@@ -78,24 +79,22 @@ class Solver:
             check_choice("start", self.start, STARTS)
         if self.start == "rule" and self.policy:
             raise InputError("A search that starts from the rule has no use for a policy.")
-        self._warm_up()
+        with setting_up:
+            self._warm_up()
 
     def solve(self, shop: Instance) -> Result:
-        from jssp.problem.bounds import lower_bound_ticks
-
         if self._uses_policy(shop):
-            self._network  # noqa: B018  # loads torch before the clock starts
+            with setting_up:
+                self._network  # noqa: B018  # loads torch before the clock starts
         with stop_on_ctrl_c() as ctrl_c:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
-            budget.bound = lower_bound_ticks(shop)
+            budget.bound = shop.cost_bound
             schedule = self._schedule(shop, budget)
         return Result(schedule, self.method, budget.bound, budget.elapsed, ctrl_c.is_set())
 
     def _warm_up(self) -> None:
         """Import and compile all that the method needs, which time limits leave out."""
-        from jssp.problem.bounds import lower_bound_ticks
-
-        lower_bound_ticks(_WARM_UP)
+        _WARM_UP.cost_bound  # noqa: B018
         apply_rule(_WARM_UP, "mwkr")
         if self.method == "search" or self.warm_start:
             self._search(_WARM_UP, Budget(), iterations=2)
@@ -117,11 +116,13 @@ class Solver:
             return self._cpsat(shop, budget)
         if self.method == "policy":
             if budget.timed:
-                _reserving(budget, partial(apply_rule, shop, "mwkr"))
+                by_rule = _reserving(budget, partial(apply_rule, shop, "mwkr"))
+                if not budget.left:
+                    return by_rule
             return self._decode(shop, budget, self.samples or (math.inf if budget.timed else 1))
         return apply_rule(shop, self.method, self.seed)
 
-    @cached_property
+    @remembered
     def _network(self) -> Any:
         from jssp.policy.decoding import warm_up
         from jssp.policy.policy import as_policy
@@ -138,7 +139,10 @@ class Solver:
     def _search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
         from jssp.solvers.search.driver import Search
 
-        search = Search(shop, _first_schedule(shop, budget), budget, iterations)
+        start = _first_schedule(shop, budget)
+        if start.cost <= budget.bound or not budget.left:
+            return start
+        search = Search(shop, start, budget, iterations)
         for_policy = replace(budget, seconds=budget.seconds / 2)
         better_start = partial(self._decode, shop, for_policy) if self._uses_policy(shop) else None
         return search.run(self.seed, self._cores if iterations == math.inf else 1, better_start)
@@ -171,6 +175,6 @@ def _first_schedule(shop: Instance, budget: Budget) -> Schedule:
     from jssp.simulator.batch import fitted_priorities
 
     schedules = [_reserving(budget, partial(by_priority, shop, fitted_priorities(shop)))]
-    if budget.left > budget.elapsed:
+    if budget.left > budget.elapsed and schedules[0].cost > budget.bound:
         schedules.append(apply_rule(shop, "mwkr"))
-    return min(schedules, key=lambda schedule: schedule.ends.max())
+    return min(schedules, key=lambda schedule: schedule.cost)

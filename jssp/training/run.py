@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -195,8 +194,8 @@ def _fitted_to(start: Policy | None, given: Mapping[str, Any]) -> Mapping[str, A
     """Take the env and network from the policy that training starts from."""
     if start is None:
         return given
-    fixed = asdict(start.network.architecture)
-    fixed |= fixed.pop("formulation")
+    architecture = start.network.architecture
+    fixed = {"network": architecture.network, "width": architecture.width, **start.env_options}
     for name, value in fixed.items():
         if given.get(name) not in (None, value):
             raise InputError(f"{name} is {given[name]!r}, but the starting policy has {value!r}.")

@@ -1,7 +1,7 @@
 """One set of training settings, in one vocabulary, for every trainer."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from jssp.errors import InputError, check_choice, check_names, check_number, check_whole
@@ -164,7 +164,7 @@ class Settings:
     def env_options(self) -> dict[str, Any]:
         """The keywords of the environment that these settings train in."""
         names = ("instances", "sizes", "kinds", "curriculum", "reward", "shaping_lambda", "threads")
-        return asdict(self.formulation) | {name: getattr(self, name) for name in names}
+        return self.formulation.options | {name: getattr(self, name) for name in names}
 
     def recipe(self) -> dict[str, Any]:
         """The settings that a policy file records."""

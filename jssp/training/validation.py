@@ -1,4 +1,4 @@
-"""Score a network by makespan on fixed shops. Rewards cannot: they change with their shaping."""
+"""Score a network by the objective on fixed shops. Rewards cannot, as shaping changes them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,6 @@ import numpy as np
 
 from jssp.policy.decoding import play_greedily
 from jssp.policy.networks import Network
-from jssp.problem.bounds import lower_bound_ticks
 from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
 
@@ -40,9 +39,9 @@ def validation_shops(settings: Settings) -> Sequence[Instance]:
 class Validator:
     def __init__(self, shops: Sequence[Instance], threads: int | None = None) -> None:
         self._shops, self._threads = shops, threads
-        self._bounds = np.array([lower_bound_ticks(shop) for shop in shops])
+        self._bounds = np.array([shop.cost_bound for shop in shops])
 
     def score(self, network: Network) -> float:
         """The mean gap of greedy schedules to the shops' lower bounds, in percent."""
-        makespans = play_greedily(network, self._shops, self._threads).makespans
-        return float(100 * np.mean((makespans - self._bounds) / np.maximum(self._bounds, 1)))
+        costs = play_greedily(network, self._shops, self._threads).costs()
+        return float(100 * np.mean((costs - self._bounds) / np.maximum(self._bounds, 1)))

@@ -42,7 +42,7 @@ class Descender:
     def search(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         """Search the whole shop at once. Return the best order, and the iterations used."""
         graph, memory, status = self._graph, self._memory, self._memory.status[0]
-        status["makespan"] = status["best"] = self._time(order).makespan
+        status["makespan"] = status["best"] = self._time(order).cost
         status["iteration"] = status["improved_at"] = memory.forbidden_until[:] = 0
         memory.best_order[:] = graph.order
         limits = self._bound, _PATIENCE * len(order), iterations, _SLICE
@@ -57,13 +57,13 @@ class Descender:
 
     def _search_windows(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         sizes, now, used = window.Sizes(len(order)), self._time(order), 0
-        while sizes.promising and now.makespan > self._bound:
+        while sizes.promising and now.cost > self._bound:
             if used >= iterations or not self._going():
                 break
             size, allowed = sizes.best(), min(sizes.iterations, iterations - used)
             order, spent = self._search_a_window(order, now.starts, size, allowed)
             before, now, used = now, self._time(order), used + spent
-            sizes.record(size, gain=1 - now.makespan / before.makespan)
+            sizes.record(size, gain=1 - now.cost / before.cost)
         return order, used
 
     def _search_a_window(

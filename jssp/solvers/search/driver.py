@@ -26,7 +26,7 @@ class Search:
         self, shop: Instance, start: Schedule, budget: Budget, iterations: float = math.inf
     ) -> None:
         self._shop, self._budget, self._iterations = shop, budget, iterations
-        self._best = Solution(int(start.ends.max()), start.starts)
+        self._best = Solution(start.cost, start.starts)
         self._start = order_of(shop, start.starts)
         self._elite, self._lock = Elite(shop), threading.Lock()
         self._iterations_done = self._descents = 0
@@ -35,13 +35,14 @@ class Search:
     def run(
         self, seed: int, threads: int, better_start: Callable[[], Schedule] | None = None
     ) -> Schedule:
-        """Search until the budget ends. One thread first makes `better_start`."""
+        """Search until the budget ends. One thread makes `better_start` and descends from it."""
 
         def work(index: int) -> None:
             try:
+                start = None
                 if index == 0 and better_start is not None and self._going():
-                    self._adopt(better_start())
-                self._work(np.random.default_rng([seed, index]))
+                    start = self._adopt(better_start())
+                self._work(np.random.default_rng([seed, index]), start)
             except BaseException:
                 self._iterations = 0  # stops the other threads
                 raise
@@ -49,16 +50,17 @@ class Search:
         in_threads(work, range(threads))
         return Schedule(self._shop, self._best.starts)
 
-    def _adopt(self, start: Schedule) -> None:
+    def _adopt(self, start: Schedule) -> NDArray:
         with self._lock:
+            self._offer(Solution(start.cost, start.starts))
             self._start = order_of(self._shop, start.starts)
-            self._offer(Solution(int(start.ends.max()), start.starts))
+            return self._start
 
     def _offer(self, solution: Solution) -> None:
-        self._best = min(self._best, solution, key=lambda each: each.makespan)
+        self._best = min(self._best, solution, key=lambda each: each.cost)
 
     def _going(self) -> bool:
-        unproven = self._best.makespan > self._budget.bound
+        unproven = self._best.cost > self._budget.bound
         return unproven and self._budget.left > 0 and self._iterations_done < self._iterations
 
     @property
@@ -68,12 +70,12 @@ class Search:
             self._iterations_done / max(self._iterations, 1),
         )
 
-    def _work(self, rng: np.random.Generator) -> None:
+    def _work(self, rng: np.random.Generator, start: NDArray | None) -> None:
         tenure = least_tenure(self._shop)
         descender = Descender(self._shop, self._budget.bound, tenure, rng, self._going)
         while self._going():
             with self._lock:
-                order = self._next_order(rng)
+                order, start = self._next_order(rng) if start is None else start, None
             allowed = int(min(self._iterations - self._iterations_done, 2**30))
             found, iterations = descender.descend(order, allowed)
             with self._lock:

@@ -12,7 +12,7 @@ _JITTER = 0.3  # how far a job's blend may be from the others'
 
 
 class Solution(NamedTuple):
-    makespan: int
+    cost: int
     starts: NDArray[np.int64]
 
 
@@ -55,11 +55,9 @@ class Elite:
     def _drop_one(self, progress: float) -> None:
         if self._first_spacing is None:
             self._first_spacing = _SPACING * self._distances[np.isfinite(self._distances)].mean()
-        makespans = [member.makespan for member in self.members]
+        costs = [member.cost for member in self.members]
         closest = np.unravel_index(self._distances.argmin(), self._distances.shape)
         crowded = self._distances[closest] <= self._first_spacing * (1 - progress)
-        worst = max(
-            map(int, closest) if crowded else range(len(makespans)), key=makespans.__getitem__
-        )
+        worst = max(map(int, closest) if crowded else range(len(costs)), key=costs.__getitem__)
         del self.members[worst], self._sequences[worst]
         self._distances = np.delete(np.delete(self._distances, worst, 0), worst, 1)

@@ -1,17 +1,17 @@
 """Play a shop forward by simple rules, in 16 copies at once: one in each SIMD lane.
 
-Times are float32, in mean durations from now. A rule starts the job with the least
-`earliest start + bias`, where the bias is a weighted sum of what is known of its operation.
+Times are float32, in mean durations from now.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import literal_unroll
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline
-from jssp.simulator.dispatching import queue_of
-from jssp.simulator.lanes import (
+from jssp.simulator.columns import Column
+from jssp.simulator.lookahead.lanes import (
     LANES,
     lanes,
     maximum,
@@ -22,21 +22,26 @@ from jssp.simulator.lanes import (
     where_equal,
     where_less,
 )
-from jssp.simulator.state import CROWD, Shop
+from jssp.simulator.queues import queue_of
+from jssp.simulator.state import CROWD, MAX_LOOKAHEAD_MACHINES, TRAITS, State
 
-# A step costs time in proportion to these, so larger shops get no look-ahead.
-MAX_JOBS = CROWD
-MAX_MACHINES = 128
 _MAX_STEPS = 1200
 
-# What a rollout reports at each horizon.
-SOFT_JOB_BOUND, MEAN_JOB_BOUND, SOFT_MACHINE_BOUND, MEAN_MACHINE_BOUND, BOUND = range(5)
-N_MEASURES = 5
+
+class Measure(Column):
+    """What a rollout reports at each horizon."""
+
+    soft_job_bound = "a soft maximum of the jobs' earliest ends"
+    mean_job_bound = "the mean of the jobs' earliest ends"
+    soft_machine_bound = "a soft maximum of the machines' earliest ends"
+    mean_machine_bound = "the mean of the machines' earliest ends"
+    bound = "the latest of all those ends"
+
 
 _START, _MACHINE, _BIAS, _JOB_WORK, _OPERATION = range(5)  # the columns of a job
 _FREE, _MACHINE_WORK = range(2)  # of a machine
 _CHOICE, _CHOSEN_START, _CHOSEN_OPERATION, _TAKEN, _UNTIL = range(5)  # of a move
-_JOB_ROWS, _MACHINE_ROWS = 5 * MAX_JOBS, 2 * MAX_MACHINES
+_JOB_ROWS, _MACHINE_ROWS = 5 * CROWD, 2 * MAX_LOOKAHEAD_MACHINES
 _FINISHED = np.float32(1e30)  # the bias of a job with nothing left
 _SOFTNESS = 3.0  # bounds this near the largest count towards the soft maximum
 _ZERO = np.float32(0)
@@ -51,54 +56,57 @@ class _Copies(NamedTuple):
 
 @helper
 def roll_out(
-    shop: Shop, first_jobs: NDArray, rules: NDArray, horizons: NDArray, measures: NDArray
+    state: State, first_jobs: NDArray, rules: NDArray, horizons: NDArray, measures: NDArray
 ) -> None:
     """Start each lane's first job, follow its rule and fill `measures` (horizon, measure, lane)."""
     copies = _Copies(
-        scratch(_JOB_ROWS, (shop.totals.jobs_left, 5, LANES)),
-        scratch(_MACHINE_ROWS, (shop.totals.n_machines, 2, LANES)),
+        scratch(_JOB_ROWS, (state.totals.jobs_left, 5, LANES)),
+        scratch(_MACHINE_ROWS, (state.totals.n_machines, 2, LANES)),
         scratch(5, (5, LANES)),
         rules,
     )
-    _copy_shop(shop, copies, first_jobs)
-    _start_chosen(shop, copies, _FINISHED)
+    _copy_shop(state, copies, first_jobs)
+    _start_chosen(state, copies, _FINISHED)
     _choose(copies)
     steps = 0
     for index, horizon in enumerate(horizons):
-        while steps < _MAX_STEPS and _start_chosen(shop, copies, horizon):
+        while steps < _MAX_STEPS and _start_chosen(state, copies, horizon):
             _choose(copies)
             steps += 1
-        _measure(shop, copies, measures[index])
+        _measure(state, copies, measures[index])
 
 
 @inline
-def _bias(operation: Any, weights: Any) -> Any:
-    """A rule's weights are for: length, tail, the square root of the tail, feed, lateness."""
-    length, tail, root_of_tail, feed, lateness = weights
-    return (
-        length * operation.length
-        + tail * operation.tail
-        + root_of_tail * operation.root_of_tail
-        + feed * operation.feed
-        + lateness * operation.lateness
-    )
+def _bias(operation: Any, rules: NDArray, lane: int) -> Any:
+    bias, row = _ZERO, 0
+    for trait in literal_unroll(TRAITS):
+        bias, row = bias + rules[row, lane] * operation[trait], row + 1
+    return bias
 
 
 @inline
-def _copy_shop(shop: Shop, copies: _Copies, first_jobs: NDArray) -> None:
-    now, unit, rules, move = shop.totals.now, shop.totals.unit, copies.rules, copies.move
-    weights = lanes(rules[0]), lanes(rules[1]), lanes(rules[2]), lanes(rules[3]), lanes(rules[4])
+def _bias_in_each_lane(operation: Any, rules: NDArray) -> Any:
+    bias, row = lanes(0), 0
+    for trait in literal_unroll(TRAITS):
+        bias, row = bias + lanes(rules[row]) * operation[trait], row + 1
+    return bias
+
+
+@inline
+def _copy_shop(state: State, copies: _Copies, first_jobs: NDArray) -> None:
+    now, unit, rules, move = state.totals.now, state.totals.unit, copies.rules, copies.move
     count = 0
-    for index in range(shop.totals.n_machines):
-        machine = shop.machines[index]
+    for index in range(state.totals.n_machines):
+        machine = state.machines[index]
         free = max(machine.free, now)
         store(copies.machines[index, _FREE], (free - now) * unit)
         store(copies.machines[index, _MACHINE_WORK], machine.work_left * unit)
-        for job_index in queue_of(shop, machine):
-            job, copy = shop.jobs[job_index], copies.jobs[count]
+        for queued in queue_of(state, machine):
+            job_index = queued.number
+            job, copy = state.jobs[job_index], copies.jobs[count]
             store(copy[_START], (max(job.ready, free) - now) * unit)
             store(copy[_MACHINE], index)
-            store(copy[_BIAS], _bias(shop.operations[job.next], weights))
+            store(copy[_BIAS], _bias_in_each_lane(state.operations[job.next], rules))
             store(copy[_JOB_WORK], job.work_left * unit)
             store(copy[_OPERATION], job.next)  # float32 is exact up to the size limit
             for column, value in (
@@ -131,7 +139,7 @@ def _choose(copies: _Copies) -> None:
 
 
 @inline
-def _start_chosen(shop: Shop, copies: _Copies, horizon: Any) -> bool:
+def _start_chosen(state: State, copies: _Copies, horizon: Any) -> bool:
     """Start each lane's chosen job unless it is past the horizon, and tell whether any started."""
     started, rules, move = False, copies.rules, copies.move
     for lane in range(LANES):
@@ -140,7 +148,7 @@ def _start_chosen(shop: Shop, copies: _Copies, horizon: Any) -> bool:
         started = True
         job = copies.jobs[np.uint32(move[_CHOICE, lane])]
         number = np.uint64(np.uint32(move[_CHOSEN_OPERATION, lane]))
-        operation = shop.operations[number]
+        operation = state.operations[number]
         end = move[_CHOSEN_START, lane] + operation.length
         machine = copies.machines[np.uint32(operation.machine)]
         machine[_FREE, lane] = move[_UNTIL, lane] = end
@@ -148,11 +156,10 @@ def _start_chosen(shop: Shop, copies: _Copies, horizon: Any) -> bool:
         move[_TAKEN, lane] = operation.machine
         job[_JOB_WORK, lane] = operation.tail
         if operation.tail > _ZERO:
-            following = shop.operations[number + np.uint64(1)]
-            weights = rules[0, lane], rules[1, lane], rules[2, lane], rules[3, lane], rules[4, lane]
+            following = state.operations[number + np.uint64(1)]
             free = copies.machines[np.uint32(following.machine), _FREE, lane]
             job[_START, lane], job[_MACHINE, lane] = max(end, free), following.machine
-            job[_BIAS, lane] = _bias(following, weights)
+            job[_BIAS, lane] = _bias(following, rules, lane)
             job[_OPERATION, lane] = move[_CHOSEN_OPERATION, lane] + np.float32(1)
         else:
             job[_START, lane], job[_MACHINE, lane], job[_BIAS, lane] = end, -1, _FINISHED
@@ -160,9 +167,9 @@ def _start_chosen(shop: Shop, copies: _Copies, horizon: Any) -> bool:
 
 
 @inline
-def _machine_bound(shop: Shop, copies: _Copies, index: int, clock: Any) -> Any:
+def _machine_bound(state: State, copies: _Copies, index: int, clock: Any) -> Any:
     free, work = lanes(copies.machines[index, _FREE]), lanes(copies.machines[index, _MACHINE_WORK])
-    busy_until = maximum(free, clock) + work + shop.machines[index].shortest_tail
+    busy_until = maximum(free, clock) + work + state.machines[index].shortest_tail
     return where_less(work, 1e-3, free, busy_until)
 
 
@@ -173,26 +180,26 @@ def _excess(bound: Any, largest: Any) -> Any:
 
 
 @helper
-def _measure(shop: Shop, copies: _Copies, measures: NDArray) -> None:
+def _measure(state: State, copies: _Copies, measures: NDArray) -> None:
     clock, top_job, top_machine = lanes(_FINISHED), lanes(0), lanes(0)
     for job in copies.jobs:
         clock = where_less(job[_BIAS], _FINISHED, minimum(job[_START], clock), clock)
         top_job = maximum(lanes(job[_START]) + job[_JOB_WORK], top_job)
     clock = where_less(clock, _FINISHED, clock, 0)
     for index in range(len(copies.machines)):
-        top_machine = maximum(_machine_bound(shop, copies, index, clock), top_machine)
-    store(measures[BOUND], maximum(top_job, top_machine))
+        top_machine = maximum(_machine_bound(state, copies, index, clock), top_machine)
+    store(measures[Measure.bound], maximum(top_job, top_machine))
 
     total, excess = lanes(0), lanes(0)
     for job in copies.jobs:
         bound = lanes(job[_START]) + job[_JOB_WORK]
         total, excess = total + bound, excess + _excess(bound, top_job)
-    store(measures[SOFT_JOB_BOUND], top_job + square_root(excess))
-    store(measures[MEAN_JOB_BOUND], total * (1 / len(copies.jobs)))
+    store(measures[Measure.soft_job_bound], top_job + square_root(excess))
+    store(measures[Measure.mean_job_bound], total * (1 / len(copies.jobs)))
 
     total, excess = lanes(0), lanes(0)
     for index in range(len(copies.machines)):
-        bound = _machine_bound(shop, copies, index, clock)
+        bound = _machine_bound(state, copies, index, clock)
         total, excess = total + bound, excess + _excess(bound, top_machine)
-    store(measures[SOFT_MACHINE_BOUND], top_machine + square_root(excess))
-    store(measures[MEAN_MACHINE_BOUND], total * (1 / len(copies.machines)))
+    store(measures[Measure.soft_machine_bound], top_machine + square_root(excess))
+    store(measures[Measure.mean_machine_bound], total * (1 / len(copies.machines)))

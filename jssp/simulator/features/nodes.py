@@ -1,0 +1,43 @@
+"""Each candidate's next operations, as nodes for message passing."""
+
+from numpy.typing import NDArray
+
+from jssp.kernels import helper
+from jssp.simulator.columns import Block, Column, Group
+from jssp.simulator.state import State
+
+DEPTH = 8  # operations of each candidate's job, its current one included
+MACHINE_SCALE = 2**20  # a machine's number over this is exact in float32, and below 1
+
+
+class Node(Column):
+    present = "1 if the job has an nth operation from the candidate on"
+    duration = "Its duration, squashed"
+    wait = "How long after the job's arrival its machine's queue would be cleared / 4, squashed"
+    machine_work = "Its machine's work left, as a share of the time until the busiest one's ends"
+    machine = "Its machine's place among those with work / 2^20, which only says what is linked"
+
+
+_WIDTH = len(Node)
+
+
+@helper
+def _describe_nodes(state: State, rows: NDArray) -> None:
+    totals = state.totals
+    per_bottleneck = 1 / max(totals.machine_bound - totals.now, 1)
+    for slot in range(totals.n_candidates):
+        job = state.jobs[state.candidates[slot]]
+        arrival = max(job.ready, totals.now)
+        for step in range(min(DEPTH, job.end - job.next)):
+            node, operation = rows[slot, step * _WIDTH :], state.operations[job.next + step]
+            machine = state.machines[operation.machine]
+            wait = (max(machine.free, totals.now) + machine.queued_work - arrival) * totals.unit / 4
+            node[Node.present] = 1
+            node[Node.duration] = operation.length / (1 + operation.length)
+            node[Node.wait] = wait / (1 + abs(wait))
+            node[Node.machine_work] = min(machine.work_left * per_bottleneck, 1)
+            node[Node.machine] = operation.machine / MACHINE_SCALE
+            arrival += operation.duration
+
+
+NODES = Block("nodes", _describe_nodes, (Group(Node, "node_{n}_{name}", DEPTH),), squashed=False)

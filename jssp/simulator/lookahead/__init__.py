@@ -1,0 +1,1 @@
+"""Rollouts: how a shop would go on if simple rules took over."""
