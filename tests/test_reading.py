@@ -148,6 +148,21 @@ def test_a_table_reads_the_same_however_it_was_saved(read, form):
     assert dict(zip(shop.job_names, shop.jobs, strict=True)) == NAMED
 
 
+@pytest.mark.parametrize(
+    ("encoding", "job", "machine"),
+    [
+        *((name, "№ 5", "铣床") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")),
+        ("utf-8", "½", "Ø"),
+        ("cp1252", "Größe", "Fräse"),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_names_keep_their_letters_however_late_they_come(read, encoding, job, machine, plain_rows):
+    text = "job,machine,duration\n" + "a,saw,1\n" * plain_rows + f"{job},{machine},3\n"
+    shop = read(text.encode(encoding))
+    assert (shop.job_names[-1], shop.jobs[-1]) == (job, [(machine, 3)])
+
+
 def test_a_name_merged_over_its_rows_counts_for_each(read):
     merge = b'</sheetData><mergeCells><mergeCell ref="A2:A3"/></mergeCells>'
     content = workbook(Plan=[HEADER, ROWS[0], [None, *ROWS[1][1:]], *ROWS[2:]])

@@ -11,7 +11,7 @@ from jssp.files.saving import PathLike
 
 MAX_BYTES = 128 * 2**20
 STDIN = "-"
-_SPREADSHEET_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SPREADSHEET_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -26,20 +26,23 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def decode(content: bytes, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    try:
-        if encoding is not None:
-            return content.decode(encoding).removeprefix("\ufeff")
-        match = from_bytes(content, threshold=10, cp_isolation=_SPREADSHEET_ENCODINGS).best()
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"Cannot read it as {encoding}: {error}.") from None
-    if match is None or "\0" in str(match):
+    if encoding is None:
+        # Without `max_bytes`, it would miss an accent late in the file.
+        guess = chardet.detect(
+            content, include_encodings=_SPREADSHEET_ENCODINGS, max_bytes=len(content) or 1
+        )
+        encoding = guess["encoding"]
+    if encoding is None:
         raise InputError(
             "It is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx or npy file. "
             "Save it as one of those, or name its --encoding."
         )
-    return str(match)
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"Cannot read it as {encoding}: {error}. Name its --encoding.") from None
 
 
 def notify(message: str) -> None:
