@@ -184,6 +184,16 @@ def test_a_plan_may_go_by_machines_and_start_between_ticks(tmp_path):
     assert jssp.check(SMALL, tmp_path / "plan") == jssp.Verdict([], 8.1)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "json"])
+def test_long_numbers_as_names_keep_every_digit(tmp_path, suffix):
+    first, second, path = 10**16 + 1, 10**16 + 2, tmp_path / f"plan.{suffix}"
+    shop = jssp.Instance.from_jobs(
+        {first: [(0, 1)], second: [(0, 2), (1, 1)]}, machine_names=[first, second]
+    )
+    jssp.write(jssp.solve(shop, "spt"), path)
+    assert jssp.check(shop, path).violations == []
+
+
 def test_solve_writes_what_check_accepts_and_never_over_its_input(cli):
     Path("shop.csv").write_text("job,machine,duration\na,saw,2\nb,saw,1.5\nb,oven,4\n")
     shown = cli(

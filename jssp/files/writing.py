@@ -16,6 +16,7 @@ from jssp.problem.schedule import Schedule, ScheduledOperation
 FORMAT_VERSION = 1
 TABLES, CHARTS = (".csv", ".tsv", ".xlsx", ".json"), (".html", ".png", ".svg")
 _HEADINGS = list(ScheduledOperation.__annotations__)
+_DIGITS_KEPT = 15  # of a number in a spreadsheet
 _FORMULA = re.compile(r"'*[\s=+\-@＝＋－＠]")  # noqa: RUF001
 
 
@@ -72,7 +73,9 @@ def _workbook(schedule: Schedule) -> bytes:
         sheet = book.add_worksheet("Schedule")
         sheet.write_row(0, 0, _HEADINGS, book.add_format({"bold": True}))
         for number, row in enumerate(schedule.operations, 1):
-            for column, cell in enumerate(row.values()):
+            for column, (heading, cell) in enumerate(row.items()):
+                if heading in ("job", "machine") and len(str(cell)) > _DIGITS_KEPT:
+                    cell = str(cell)
                 # Plain `write` would make a formula or a link of some names.
                 write_cell = sheet.write_string if isinstance(cell, str) else sheet.write_number
                 write_cell(number, column, cell)
