@@ -163,6 +163,12 @@ def test_names_keep_their_letters_however_late_they_come(read, encoding, job, ma
     assert (shop.job_names[-1], shop.jobs[-1]) == (job, [(machine, 3)])
 
 
+@pytest.mark.parametrize("base", [0, 1])
+def test_an_array_may_have_more_machines_than_steps(read, base):
+    shop = read(npy([[[1, 2], [2, 1]], np.array([[0, 3], [2, 1]]) + base]))
+    assert shop.jobs == [[(base, 1), (base + 3, 2)], [(base + 2, 2), (base + 1, 1)]]
+
+
 def test_a_name_merged_over_its_rows_counts_for_each(read):
     merge = b'</sheetData><mergeCells><mergeCell ref="A2:A3"/></mergeCells>'
     content = workbook(Plan=[HEADER, ROWS[0], [None, *ROWS[1][1:]], *ROWS[2:]])
@@ -278,6 +284,7 @@ REFUSED = {
     "json cut short": (json.dumps(SHOP.jobs)[:-3], "line 1.*JSON"),
     "json repeats": ('{"a": [[0, 1]], "a": [[0, 2]]}', "twice"),
     "json deep": ("[" * 100_000, "deeply"),
+    "npy, machines first": (npy([[[1, 2], [2, 1]], [[30, 20], [40, 9]]]), "durations first"),
     "pickle in npy": (npy(np.array([{}], object)), "npy"),
     "workbook cut short": (TABLES["workbook"][:-50], "xlsx"),
 }

@@ -31,5 +31,14 @@ def from_npy(content: bytes) -> list[Instance]:
 def _one_shop(durations: NDArray, machines: NDArray) -> Instance:
     """An array states no number of machines, so they count from 1 unless one is 0."""
     (n_jobs, n_steps), base = machines.shape, int(machines.min() >= 1)
-    names = range(base, base + n_steps)
-    return Instance.from_arrays([n_steps] * n_jobs, machines - base, durations, machine_names=names)
+    if machines.max() > n_steps and _are_routes(durations) and not _are_routes(machines):
+        raise InputError("Its machines seem to come before its durations; put the durations first.")
+    shop = Instance.from_arrays([n_steps] * n_jobs, machines - base, durations)
+    return shop.changed(machine_names=range(base, base + shop.n_machines))
+
+
+def _are_routes(matrix: NDArray) -> bool:
+    """Whether the numbers count up from 0 or 1 without a gap, and none is twice in a row."""
+    used, ranked = np.unique(matrix), np.sort(matrix)
+    counts_up = any(np.array_equal(used, np.arange(len(used)) + base) for base in (0, 1))
+    return counts_up and bool((ranked[:, 1:] != ranked[:, :-1]).all())
