@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -22,16 +23,27 @@ NAMED = {"Gear": [("Saw", 1.5), ("Fräse", 2)], "Axle": [("Fräse", 0.25), ("Saw
 HEADER = ["job", "step", "machine", "duration"]
 TAILLARD = "Nb of jobs, Nb of Machines, Time seed, Machine seed, Upper bound, Lower bound\n"
 MATRICES = "Times\n30 20 25\n40 10 15\nMachines\n1 2 3\n3 1 2\n"
+SOLVED = {
+    "instance": {
+        "name": "small",
+        "duration_matrix": [[30, 20, 25], [40, 10, 15]],
+        "machines_matrix": [[0, 1, 2], [2, 0, 1]],
+        "metadata": {},
+    },
+    "job_sequences": [[0, 1], [0, 1], [1, 0]],
+    "metadata": {"makespan": 75},
+}
+
+
+def read_content(folder, content, **options):
+    path = folder / "shop.data"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return jssp.read(path, **options)
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read_content(content, **options):
-        path = tmp_path / "shop.data"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return jssp.read(path, **options)
-
-    return read_content
+    return partial(read_content, tmp_path)
 
 
 def delimited(rows, separator=",", header=HEADER):
@@ -91,6 +103,8 @@ LAYOUTS = {
             }
         }
     ),
+    "job-shop-lib's schedules": json.dumps([SOLVED]),
+    "job-shop-lib's schedule": json.dumps(SOLVED),
     "two sheets": workbook(
         Machines=[["", "O1", "O2", "O3"], ["J1\xa0", 1, 2, 3], ["J2", 3, 1, 2]],
         Times=[["", "O1", "O2", "O3"], ["J1", 30, "20\xa0", 25], ["J2", 40, 10, 15]],
@@ -137,6 +151,19 @@ TABLES = {
             "Work Center",
             "Duration",
         ],
+    ),
+    "side notes": workbook(
+        Plan=[HEADER, [*ROWS[0], "ask Jo"], *ROWS[1:], [None] * 5 + ["checked", 3]]
+    ),
+    "side note by the headings": workbook(
+        Plan=[[*HEADER, None, "Remember"], *ROWS, [None] * 5 + ["oil the saw"]]
+    ),
+    "side note saved as text": delimited(
+        [[*ROWS[0], "", "ask Jo"], *ROWS[1:]], ",", [*HEADER, "", ""]
+    ),
+    "customer's order": delimited(
+        [[j, ord(j[0]), m, d] for j, _, m, d in ROWS],
+        header=["job", "order", "machine", "duration"],
     ),
     "workbook": workbook(Notes=[["see next"]], Plan=[["Week 3"], [], HEADER, *ROWS]),
 }
@@ -238,12 +265,23 @@ REFUSED = {
         "line 6: job 'Gear' has step 10 again",
     ),
     "repeated name": ("job,operation,machine,time\na,cut,m,1\na,cut,n,2\n", "line 3.*flexible"),
-    "two durations": ("job,machine,run,setup\na,m,1,2\n", "'run' or 'setup'.*--columns duration="),
+    "two durations": ("job,machine,run,time\na,m,1,2\n", "'run' or 'time'.*--columns duration="),
     "setup alone": ("job,machine,setup\na,m,1\n", "which column is the duration"),
     "other headings": ("Teil,Platz,Minuten\na,m,1\n", "'Teil', 'Platz', 'Minuten'"),
     "two spellings": (delimited([*ROWS, ["gear", 30, "Saw", 1]]), "line 6.*nearly the same"),
     "stray period": (delimited([*ROWS, ["Gear", 30, "Saw.", 1]]), "line 6.*nearly the same"),
     "error cell": (delimited([*ROWS, ["Gear", 30, "#DIV/0!", 1]]), "line 6.*fill it in"),
+    "error for a duration": (workbook(Plan=[HEADER, ["a", 1, "m", "#N/A"]]), "row 2.*is '#N/A'"),
+    "error for a machine": (workbook(Plan=[HEADER, ["a", 1, "#REF!", 2]]), "row 2.*is #REF!"),
+    "error for an arrival": (
+        workbook(Plan=[[*HEADER, "arrival"], ["a", 1, "m", 2, "#N/A"]]),
+        "row 2.*is '#N/A'",
+    ),
+    "decimal comma under no heading": ("job,machine,time,\na,m,1,5\n", "more cells"),
+    "json of other keys": ('{"n": 2, "p": [[3, 2, 1]]}', "layout, with the keys 'n', 'p', is not"),
+    "json of other matrices": ('{"times": [[3, 2]], "machines": [[0, 1]]}', "not known"),
+    "json of other objects": ('[{"id": 1, "route": [{"on": 2}]}]', "not known"),
+    "json of numbers": ("[[3, 2, 1], [4, 5, 6]]", "not known"),
     "two arrivals": ("job,arrival,machine,time\na,1,m,1\na,2,n,1\n", "line 3"),
     "two units": ("job,arrival (h),machine,time (min)\na,1,m,1\n", "different units"),
     "unit column": ("job,machine,time,unit\na,m,90,min\na,n,2,h\n", "line 3.*one unit"),
@@ -297,8 +335,12 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, case):
         read(content)
 
 
+def test_shops_of_one_name_can_be_told_apart(read):
+    assert read(json.dumps([SOLVED, SOLVED]), name="small-2") == SHOP
+
+
 def test_the_user_can_name_columns_shops_and_encodings(read):
-    text = "Parça;Tezgâh;Süre, dk;setup\nİş;m;3;1\n".encode("cp1254")
+    text = "Parça;Tezgâh;Süre, dk;Renk\nİş;m;3;1\n".encode("cp1254")
     shop = read(text, columns="job=Parça,machine=tezgâh,duration=Süre, dk", encoding="cp1254")
     assert (shop.job_names, shop.total_work) == (("İş",), 3)
     assert read(REFUSED["collection"][0], name="shop-2") == SHOP
@@ -363,9 +405,15 @@ def test_standard_input_is_read(cli):
         ("ft10_routings.csv", {}, "classic/ft10"),
         ("jobs_small.csv", {}, (3, 5, 13, 25)),
         ("jobs_arrivals.csv", {}, (5, 3, 11, 44)),
-        ("routings_capacity.csv", {}, "duration could be"),
-        ("routings_capacity.csv", {"columns": "duration=run_hours_per_unit"}, (4, 6, 22, 64.6)),
-        ("routings_flexible.csv", {}, "job 'P-A' has step 1 again"),
+        ("routings_capacity.csv", {}, "quantities are missing"),
+        (
+            "routings_capacity.csv",
+            {"columns": "duration=run_hours_per_unit,setup="},
+            (4, 6, 22, 64.6),
+        ),
+        ("routings_flexible.csv", {}, "quantities are missing"),
+        ("routings_flexible.csv", {"columns": "quantity=,setup="}, "'P-A' has step 1 again"),
+        ("week.xlsx", {}, "'Orders' .*'Machines' .*'Shifts' .*'Downtime' .*'Changeovers' .*'WIP'"),
         ("bold_islem_sure_tablosu.xlsx", {}, "The columns are 'TITLE'"),
         (
             "bold_islem_sure_tablosu.xlsx",

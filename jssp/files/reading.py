@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,8 @@ from typing import Any
 from jssp.errors import InputError, check_names
 from jssp.files.content import STDIN, decode, errors_in, read_bytes
 from jssp.files.saving import PathLike
-from jssp.files.shops import arrays, documents, layouts, routings, sections
+from jssp.files.shops import arrays, books, documents, layouts, routings, sections
 from jssp.files.shops.routings import REQUIRED
-from jssp.files.shops.two_sheets import from_two_sheets
 from jssp.files.tables import sheets, workbooks
 from jssp.files.tables.table import Columns, find_header, parse_columns
 from jssp.problem.instance import Instance
@@ -24,9 +24,9 @@ _ASIDE = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORE
 
 
 def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
-    """Read one shop. `name` picks it from a collection; `options` are those of `read_all`."""
+    """Read one shop. `name` picks it or its sheet from several; `options` are as in `read_all`."""
     check_names("reading option", options, ("columns", "decimal", "encoding"))
-    shops = read_all(path, **options)
+    shops = _read_shops(path, name, **options)
     chosen = [
         shop for shop in shops if name is None or shop.name.casefold() == str(name).casefold()
     ]
@@ -56,11 +56,21 @@ def read_all(
     encoding
         For text that is not in UTF-8, UTF-16 or Windows-1252.
     """
+    return _read_shops(path, None, columns, decimal, encoding)
+
+
+def _read_shops(
+    path: PathLike,
+    sheet: str | None,
+    columns: Columns = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> list[Instance]:
     chosen = parse_columns(columns)
     with errors_in(path):
         content = read_bytes(path)
         if content.startswith(workbooks.MARK):
-            found = _from_workbook(content, chosen, decimal)
+            found = books.from_book(workbooks.read_sheets(content), sheet, chosen, decimal)
         elif content.startswith(arrays.MARK):
             found = [("", shop) for shop in arrays.from_npy(content)]
         else:
@@ -70,9 +80,11 @@ def read_all(
     stem = "stdin" if path == STDIN else Path(path).stem
     if len(found) == 1:
         return [found[0][1].changed(name=found[0][0] or stem)]
+    names = [name or public_name(shop) for name, shop in found]
+    uses = Counter(names)  # each needs a name of its own, to be picked by
     return [
-        shop.changed(name=name or public_name(shop) or f"{stem}-{number}")
-        for number, (name, shop) in enumerate(found, 1)
+        shop.changed(name=name if name and uses[name] == 1 else f"{name or stem}-{number}")
+        for number, (name, (_, shop)) in enumerate(zip(names, found, strict=True), 1)
     ]
 
 
@@ -92,9 +104,8 @@ def from_table(
 
 
 def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Named:
-    read_table = partial(routings.from_operation_rows, chosen=chosen, decimal=decimal)
     if documents.looks_like_json(text):
-        return documents.from_json(documents.parse_json(text), read_table)
+        return documents.from_json(documents.parse_json(text), chosen, decimal)
     header = partial(find_header, roles=REQUIRED, chosen=chosen)
     separator, (roles, n_headings, _) = sheets.best_separator(text, header)
     if roles < len(REQUIRED) and not chosen:
@@ -104,26 +115,7 @@ def _from_text(text: str, chosen: Mapping[str, str], decimal: str | None) -> Nam
             ]
         if not n_headings:
             return []
-    return [("", read_table(sheets.from_text(text, separator)))]
-
-
-def _from_workbook(content: bytes, chosen: Mapping[str, str], decimal: str | None) -> Named:
-    book = workbooks.read_sheets(content)
-    book = [sheet for sheet in book if len(sheet.rows) > 1] or book  # skips empty templates
-    headers = [find_header(sheet, REQUIRED, chosen) for sheet in book]
-    tables = [
-        sheet for sheet, header in zip(book, headers, strict=True) if header.roles == len(REQUIRED)
-    ]
-    if book and not tables:
-        if shop := from_two_sheets(book, decimal):
-            return [("", shop)]
-        tables = [book[headers.index(max(headers))]]  # its error will list the columns
-    found = []
-    for sheet in tables:
-        with errors_in(f"sheet {sheet.name!r}"):
-            shop = routings.from_operation_rows(sheet, chosen, decimal)
-        found.append((sheet.name if len(tables) > 1 else "", shop))
-    return found
+    return [("", routings.from_operation_rows(sheets.from_text(text, separator), chosen, decimal))]
 
 
 def as_instance(source: Instance | PathLike, **options: Any) -> Instance:

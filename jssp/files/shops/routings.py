@@ -7,9 +7,11 @@ import numpy as np
 
 from jssp.errors import InputError
 from jssp.files.content import notify
+from jssp.files.shops import unsupported
 from jssp.files.shops.steps import route_order
 from jssp.files.tables import headings
 from jssp.files.tables.labels import number_machines
+from jssp.files.tables.roles import UNSUPPORTED
 from jssp.files.tables.sheets import Sheet
 from jssp.files.tables.table import TOTAL, Table
 from jssp.problem.inputs import Label, number_labels
@@ -22,22 +24,29 @@ _DATES = 19_700_101, 21_991_231
 
 def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | None) -> Instance:
     table = Table(sheet, REQUIRED, chosen, decimal, _REMEDY)
-    _check_not_a_plan(table.header, chosen)
+    if is_plan(table.header, chosen):
+        raise InputError(
+            "It has starts and ends but no durations, so it looks like a plan. Give the shop, "
+            "or name its column with --columns duration=HEADING."
+        )
 
     def grouping(column: int) -> list[int]:  # an id and a name may stand for the same things
         return number_labels(table.texts(column))[0]
 
     job_column = table.require("job", grouping)
-    job_labels = table.labels(job_column)
-    machine_labels = table.labels(table.require("machine", grouping))
+    machine_column = table.require("machine", grouping)
+    duration_column = table.require("duration")
+    _check_quantities_are_given(table, table.header[duration_column])
+    _check_supported(table)
+    job_labels, machine_labels = table.labels(job_column), table.labels(machine_column)
+    unsupported.check_single_machines(machine_labels, table.place, chosen)
     jobs, job_names = number_labels(job_labels)
     if TOTAL.fullmatch(str(job_labels[-1])) and jobs.count(jobs[-1]) == 1:
         raise InputError(
             f"{table.place(-1)}: this looks like a total. Delete it, or rename the job."
         )
-    machines, machine_names = number_machines(machine_labels, table.place)
+    machines, machine_names = number_machines(machine_labels)
     order = route_order(table, np.array(jobs), job_labels, machine_labels)
-    duration_column = table.require("duration")
     durations = _times(table, duration_column)
     shop = Instance.from_arrays(
         np.bincount(jobs),
@@ -54,19 +63,34 @@ def from_operation_rows(sheet: Sheet, chosen: Mapping[str, str], decimal: str | 
     return shop
 
 
-def _check_not_a_plan(header: list[str], chosen: Mapping[str, str]) -> None:
-    has_spans = all(headings.matches(header, role, {}) for role in ("start", "end"))
-    if has_spans and not headings.matches(header, "duration", chosen):
+def is_plan(header: list[str], chosen: Mapping[str, str]) -> bool:
+    has_spans = all(headings.matches(header, role, {}) for role in ("job", "start", "end"))
+    return has_spans and not headings.matches(header, "duration", chosen)
+
+
+def _check_quantities_are_given(table: Table, heading: str) -> None:
+    is_settled = "duration" in table.chosen or "quantity" in table.chosen
+    columns = headings.all_matches(table.header, "quantity", table.chosen)
+    has_quantities = any(any(table.texts(column)) for column in columns)
+    if headings.is_per_piece(heading) and not (is_settled or has_quantities):
         raise InputError(
-            "It has starts and ends but no durations, so it looks like a plan. Give the shop, "
-            "or name its column with --columns duration=HEADING."
+            f"{heading!r} is a time for each piece, but the quantities are missing. Give each "
+            f"step's whole time; or, if the quantity is 1, add --columns duration={heading}"
         )
+
+
+def _check_supported(table: Table) -> None:
+    unused = table.unused()
+    names = [heading if column in unused else "" for column, heading in enumerate(table.header)]
+    found = unsupported.that_matter(UNSUPPORTED, names, table.texts, table.chosen)
+    adds_time = any(role in ("quantity", "setup") for role, _ in found)
+    unsupported.refuse(found, "A duration must be the step's whole time. " * adds_time)
 
 
 def _check_one_part_a_job(table: Table, job_column: int) -> None:
     """An order's parts may be made side by side, or be what one route uses up."""
     heading = table.header[job_column]
-    if table.is_chosen("job") or headings.is_explicit(heading, "job"):
+    if "job" in table.chosen or headings.is_explicit(heading, "job"):
         return
     for column in (c for c in table.unused() if headings.is_part(table.header[c])):
         parts: dict[str, str] = {}

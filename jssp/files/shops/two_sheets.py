@@ -1,11 +1,12 @@
 """A workbook with a sheet of machines and a sheet of durations, each with a row for a job."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
 from jssp.files.shops.steps import NUMBERED
+from jssp.files.shops.unsupported import check_single_machines
 from jssp.files.tables.labels import as_labels, clean, number_machines
 from jssp.files.tables.numbers import is_number, read_numbers
 from jssp.files.tables.sheets import Sheet
@@ -21,21 +22,26 @@ class _Matrix(NamedTuple):
     places: list[str]  # of the cells
 
 
-def from_two_sheets(book: Sequence[Sheet], decimal: str | None) -> Instance | None:
-    """Return the shop, or None if no two sheets are named for machines and for durations."""
+def find_two_sheets(book: Sequence[Sheet]) -> list[Sheet]:
+    """The sheets that are named for machines and for durations, if there is one of each."""
     of_times = [sheet for sheet in book if re.search("time|duration", sheet.name.lower())]
     others = (sheet for sheet in book if sheet not in of_times)
     of_routes = [sheet for sheet in others if re.search("machine|rout", sheet.name.lower())]
-    if len(of_times) != 1 or len(of_routes) != 1:
-        return None
-    routes, times = _read_matrix(of_routes[0]), _read_matrix(of_times[0])
+    return of_routes + of_times if len(of_times) == len(of_routes) == 1 else []
+
+
+def from_two_sheets(
+    pair: Sequence[Sheet], chosen: Mapping[str, str], decimal: str | None
+) -> Instance:
+    routes, times = map(_read_matrix, pair)
     if routes[:3] != times[:3]:
         raise InputError(
-            f"Sheets {of_routes[0].name!r} and {of_times[0].name!r} must have the same headings "
+            f"Sheets {pair[0].name!r} and {pair[1].name!r} must have the same headings "
             "and the same jobs in the same order, with a duration in the place of each machine."
         )
     labels = as_labels(list(map(clean, routes.cells)), "machine", routes.places.__getitem__)
-    machines, names = number_machines(labels, routes.places.__getitem__)
+    check_single_machines(labels, routes.places.__getitem__, chosen)
+    machines, names = number_machines(labels)
 
     def what(cell: Any) -> str:
         return f"{times.places[times.cells.index(cell)]}: a duration"

@@ -5,39 +5,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_PARTS = "product part item article sku"
-# For each role, groups of synonyms from the most to the least explicit.
-_SYNONYMS = {
-    "job": (
-        "job jobs",
-        "order workorder productionorder shoporder wo routing lot batch auftrag",
-        _PARTS,
-    ),
-    "machine": (
-        "machine machines maschine",
-        "workcenter workcentre workstation station resource equipment arbeitsplatz",
-        "department subdivision",
-    ),
-    "step": (
-        "step sequence seq position schritt operationsequence operationseq opsequence opseq "
-        "operationorder steporder routingstep processstep",
-        "operation op task stage vorgang arbeitsgang",
-        "order",
-    ),
-    "duration": (
-        "duration dur processing processingtime processtime proctime pt operationtime optime "
-        "machinetime operationduration taskduration dauer bearbeitungszeit",
-        "time run runtime cycle cycletime stdtime standardtime unitonly setup setuptime zeit",
-    ),
-    "job_available": (
-        "jobavailable arrival arrivaltime arrivaldate release releasetime releasedate ready "
-        "readytime earlieststart availablefrom availableat",
-    ),
-    "machine_available": ("machineavailable machineavailablefrom machineready machinerelease",),
-    "start": ("start starttime begin beginn from",),
-    "end": ("end endtime finish finishtime completion completiontime to ende",),
-}
-SHOP_ROLES = tuple(role for role in _SYNONYMS if role not in ("start", "end"))
+from jssp.files.tables.roles import PARTS, ROLES
+
 _UNITS = {
     word: unit
     for unit, words in {
@@ -50,6 +19,12 @@ _UNITS = {
 }
 _NAMED_BY_ID = ("job", "machine", "step")  # the other roles are times
 _IDENTIFIERS = ("id", "no", "nr", "num", "number", "name", "code", "index", "idx")
+_PIECE = "(unit|piece|pc|pce|pcs|part|item|each|ea|stk|stück)"
+# "Setup cost" is about a setup, but is none.
+_REMARK = (
+    r"costs?|prices?|rate|value|eur|usd|notes?|comments?|remarks?|description|instructions?|"
+    r"reason|sheet|stock|on hand|operators?|workers?|crew|staff|tools?(?! change)"
+)
 
 
 def _words(heading: Any) -> list[str]:
@@ -64,10 +39,25 @@ def _key(heading: Any, role: str) -> str:
     """
     words = _words(re.sub(r"[(\[].*", "", str(heading)[:200]))
     if role in _NAMED_BY_ID:
-        return re.sub(f"({'|'.join(_IDENTIFIERS)})$", "", "".join(words))
-    words = words[: words.index("per")] if "per" in words else words
+        key = "".join(words)
+        if key in ROLES["step"].synonyms[0].split():  # "order index" is no order
+            return key
+        return re.sub(f"({'|'.join(_IDENTIFIERS)})$", "", key)
+    words = re.sub(rf"\bper\b.*| {_PIECE}$", "", " ".join(words)).split()
     key = "".join(word for word in words if word != "in" and word not in _UNITS)
     return "unitonly" if not key and any(len(word) > 2 for word in words) else key
+
+
+def mentions(heading: Any, phrase: str) -> bool:
+    return bool(phrase and re.search(rf"\b(?:{phrase})\b", " ".join(_words(heading))))
+
+
+def is_remark(heading: Any) -> bool:
+    return mentions(heading, _REMARK)
+
+
+def is_per_piece(heading: Any) -> bool:
+    return mentions(str(heading).replace("/", " per "), rf"per {_PIECE}|(?<= ){_PIECE}$")
 
 
 def unit_in(heading: Any) -> str | None:
@@ -82,15 +72,15 @@ def are_units(heading: Any, texts: Sequence[str]) -> bool:
 
 
 def is_part(heading: Any) -> bool:
-    return _key(heading, "job") in _PARTS.split()
+    return _key(heading, "job") in PARTS.split()
 
 
 def is_explicit(heading: Any, role: str) -> bool:
-    return _key(heading, role) in _SYNONYMS[role][0].split()
+    return _key(heading, role) in ROLES[role].synonyms[0].split()
 
 
-def is_setup(heading: Any) -> bool:
-    return "setup" in "".join(_words(heading))
+def is_off(role: str, chosen: Mapping[str, str]) -> bool:
+    return role in chosen and not chosen[role].strip()
 
 
 def matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list[list[int]]:
@@ -100,13 +90,15 @@ def matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list
         exact = [index for index, heading in enumerate(header) if str(heading).strip() == name]
         alike = [index for index, heading in enumerate(header) if _words(heading) == _words(name)]
         return [exact or alike] if name and (exact or alike) else []
-    taken = {
-        index for other in chosen for group in matches(header, other, chosen) for index in group
-    }
+    taken = {index for other in chosen for index in all_matches(header, other, chosen)}
     keys = {
         index: _key(heading, role) for index, heading in enumerate(header) if index not in taken
     }
-    groups = (
-        [index for index, key in keys.items() if key in words.split()] for words in _SYNONYMS[role]
-    )
+    synonyms, phrase = ROLES[role][:2]
+    groups = [[index for index, key in keys.items() if key in words.split()] for words in synonyms]
+    groups.append([i for i in keys if mentions(header[i], phrase) and not is_remark(header[i])])
     return [group for group in groups if group]
+
+
+def all_matches(header: Sequence[Any], role: str, chosen: Mapping[str, str]) -> list[int]:
+    return list(dict.fromkeys(index for group in matches(header, role, chosen) for index in group))

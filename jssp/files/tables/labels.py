@@ -47,14 +47,6 @@ def natural_key(label: Label) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in parts]
 
 
-def number_machines(labels: list[Label], place: Place) -> tuple[list[int], Sequence[Label]]:
-    """Return each cell's machine number and the machines' names, unless a cell lists several."""
-    names = dict.fromkeys(labels)
-    for name in (name for name in names if isinstance(name, str)):
-        parts = re.split(r"\s*[,;/|+]\s*| or ", name)
-        if len(parts) > 1 and (name[0] == "[" or any(part in names for part in parts)):
-            raise InputError(
-                f"{place(labels.index(name))}: {name!r} seems to list several machines. "
-                "A flexible job shop is not supported; keep one machine for each step."
-            )
-    return number_labels(labels, sorted(names, key=natural_key))
+def number_machines(labels: list[Label]) -> tuple[list[int], Sequence[Label]]:
+    """Return each cell's machine number, and the machines' names."""
+    return number_labels(labels, sorted(dict.fromkeys(labels), key=natural_key))

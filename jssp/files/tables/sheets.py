@@ -100,7 +100,10 @@ def _are_columns(columns: Iterable[Any]) -> bool:
 def _as_cell(value: Any) -> Any:
     if type(value) in _PLAIN:
         return value if value == value else ""
-    if isinstance(value, list | dict):
+    if isinstance(value, list | tuple | set | np.ndarray):
+        items = value.ravel().tolist() if isinstance(value, np.ndarray) else list(value)
+        return items[0] if len(items) == 1 and type(items[0]) in _PLAIN else repr(items)
+    if isinstance(value, dict):
         return repr(value)
     if isinstance(value, np.number):  # through text, as float32's 0.1 means 0.1
         value = int(value) if isinstance(value, np.integer) else float(str(value))

@@ -1,7 +1,7 @@
 """A sheet as a header and rows, whose columns are found by their role."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from jssp.errors import InputError, check_choice
@@ -9,6 +9,7 @@ from jssp.files.content import notify, notify_unused
 from jssp.files.tables import headings
 from jssp.files.tables.labels import as_labels, clean
 from jssp.files.tables.numbers import is_number, read_numbers
+from jssp.files.tables.roles import SHOP_ROLES
 from jssp.files.tables.sheets import HEADER_WITHIN, Header, Sheet
 from jssp.problem.inputs import Label
 
@@ -18,7 +19,7 @@ _DECORATION = re.compile(r"[\s\-=_:*|`]*")
 TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def parse_columns(columns: Columns, roles: Sequence[str] = headings.SHOP_ROLES) -> dict[str, str]:
+def parse_columns(columns: Columns, roles: Collection[str] = SHOP_ROLES) -> dict[str, str]:
     """Take a mapping from roles to headings, or the same as "job=Part,duration=Hours"."""
     if isinstance(columns, str):
         pairs = (part.partition("=") for part in re.split(r",(?=\s*\w+\s*=)", columns))
@@ -56,7 +57,7 @@ class Table:
         remedy: str,
     ) -> None:
         self._remedy = remedy
-        self._sheet, self._chosen, self._decimal = sheet, chosen, decimal
+        self._sheet, self.chosen, self._decimal = sheet, chosen, decimal
         _, n_headings, self._top = find_header(sheet, roles, chosen)
         if not n_headings:
             raise InputError(f"No row in the first {HEADER_WITHIN} looks like a table's headings.")
@@ -67,6 +68,8 @@ class Table:
         for role, heading in chosen.items():
             if heading.strip() and not headings.matches(self.header, role, chosen):
                 raise self._ask(f"There is no column {heading!r}", role)
+        self._span = self._block_of(roles)
+        self._asides: list[int] = []  # rows with cells past the headings
         self._used: set[int] = set()
         self._texts: dict[int, list[str]] = {}
         below = range(self._top + 1, len(sheet.rows))
@@ -83,8 +86,8 @@ class Table:
         rows = map(self._sheet.rows.__getitem__, self._indices)
         return [row[column] if column < len(row) else "" for row in rows]
 
-    def is_chosen(self, role: str) -> bool:
-        return role in self._chosen
+    def use(self, column: int) -> None:
+        self._used.add(column)
 
     def find(
         self,
@@ -93,21 +96,21 @@ class Table:
         meaning: Callable[[int], Any] | None = None,
     ) -> int | None:
         """The unused column for a role. Rivals of another `meaning` make it ask the user."""
-        for group in headings.matches(self.header, role, self._chosen):
+        for group in headings.matches(self.header, role, self.chosen):
             free = (column for column in group if column not in self._used and suits(column))
-            columns = group if role in self._chosen else list(free)
+            columns = group if role in self.chosen else list(free)
             meaning = meaning or self.cells
             if any(meaning(other) != meaning(columns[0]) for other in columns[1:]):
                 rivals = " or ".join(repr(self.header[column]) for column in columns)
                 raise self._ask(f"The {role} could be {rivals}", role)
             if columns:
-                self._used.add(columns[0])
+                self.use(columns[0])
                 return columns[0]
         return None
 
     def require(self, role: str, meaning: Callable[[int], Any] | None = None) -> int:
         column = self.find(role, meaning=meaning)
-        if column is None or (role not in self._chosen and headings.is_setup(self.header[column])):
+        if column is None:
             raise self._ask(f"No heading says which column is the {role}", role)
         return column
 
@@ -136,6 +139,10 @@ class Table:
 
     def report_unused(self) -> None:
         notify_unused("Columns", (self.header[column] for column in self.unused()))
+        if self._asides:
+            notify(
+                f"Skipped the cells past the headings, as in {self._sheet.place(self._asides[0])}."
+            )
 
     def _ask(self, problem: str, role: str) -> InputError:
         return InputError(
@@ -143,22 +150,36 @@ class Table:
             f"{', '.join(map(repr, self.header[:40]))}. {self._remedy.format(role=role)}"
         )
 
+    def _block_of(self, roles: Sequence[str]) -> slice:
+        """The adjoining columns that have these roles. A note beside them makes no row."""
+        found = [c for role in roles for c in headings.all_matches(self.header, role, self.chosen)]
+        gaps = [column for column, heading in enumerate(self.header) if not heading]
+        left = max((gap + 1 for gap in gaps if gap < min(found, default=0)), default=0)
+        beyond = (gap for gap in gaps if gap > max(found, default=_WIDEST))
+        return slice(left, min(beyond, default=len(self.header)))
+
     def _is_data(self, index: int, header: Sequence[Any]) -> bool:
         row, width = self._sheet.rows[index], len(self.header)
-        if len(row) == width and "" not in row and str(row[0])[0].isalnum():  # the usual case
-            return row != header
-        texts = [clean(cell) for cell in row]
-        filled = [text for text in texts if text]
-        if all(map(_DECORATION.fullmatch, filled)) or row == header:
+        cells = row[self._span]
+        if cells == header[self._span]:
             return False
-        if filled[0].partition(" ")[0] == "#" and not any(map(is_number, filled)):
-            return False
-        if TOTAL.fullmatch(filled[0]) and len(filled) < width and all(map(is_number, filled[1:])):
-            notify(f"Skipped the total in {self._sheet.place(index)}.")
-            return False
-        if any(texts[width:]):
-            raise InputError(
-                f"{self._sheet.place(index)}: there are more cells than the {width} headings. "
-                "Is there a separator, such as a decimal comma, inside an unquoted value?"
-            )
+        if len(row) < width or "" in cells or not str(cells[0])[0].isalnum():
+            filled = list(filter(None, map(clean, cells)))
+            if all(map(_DECORATION.fullmatch, filled)):
+                return False
+            if filled[0].partition(" ")[0] == "#" and not any(map(is_number, filled)):
+                return False
+            is_total = TOTAL.fullmatch(filled[0]) and all(map(is_number, filled[1:]))
+            if is_total and len(filled) < width:
+                notify(f"Skipped the total in {self._sheet.place(index)}.")
+                return False
+        if len(row) > width and any(map(clean, row[width:])):
+            # A spreadsheet saves a side note with separators up to it in the headings' line too.
+            is_split = any(map(clean, row[len(header) :])) or clean(row[width])[:1].isdigit()
+            if self._sheet.unit == "line" and is_split:
+                raise InputError(
+                    f"{self._sheet.place(index)}: there are more cells than the {width} headings. "
+                    "Is there a separator, such as a decimal comma, inside an unquoted value?"
+                )
+            self._asides.append(index)
         return True

@@ -23,7 +23,7 @@ def read_sheets(content: bytes) -> list[Sheet]:
         _check_workbook(content)
         book = load_workbook(io.BytesIO(content))
         grids = {
-            name: _unmerged(book.get_sheet_by_name(name, load_merged_cells=True))
+            name: _grid(book.get_sheet_by_name(name, load_merged_cells=True))
             for name in book.sheet_names
         }
     except InputError:
@@ -33,9 +33,14 @@ def read_sheets(content: bytes) -> list[Sheet]:
     return [Sheet(rows, range(1, len(rows) + 1), name=name) for name, rows in grids.items() if rows]
 
 
-def _unmerged(sheet: Any) -> list[list[Any]]:
-    """A cell merged down a column, as a job's name often is, holds its value on every row."""
-    rows = sheet.to_python(skip_empty_area=False)
+def _grid(sheet: Any) -> list[list[Any]]:
+    from python_calamine import CellError
+
+    rows = [
+        [cell.value if type(cell) is CellError else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    # A cell merged down a column, as a job's name often is, holds its value on every row.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(rows) and left < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:

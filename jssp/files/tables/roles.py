@@ -1,0 +1,147 @@
+"""What a column, a JSON key or a sheet may hold, and the headings that say so."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+Texts = Collection[str]  # a column's different cells, without those that say "nothing"
+NOTHING = re.compile(r"[-\u2013\u2014]*|none|null|nan|n/a|no|false|\[\]", re.IGNORECASE)
+PARTS = "product part item article sku"
+
+_AMOUNT = re.compile(r"\W*\d|#|PT?\d")  # also "50 pcs", "0:30", "#REF!" and "PT5M"
+_ONE = re.compile(r"1([.,](?!000$)0+)?( ?[^\W\d]+)?")  # 1.000 may be a thousand
+_OF_A_STEP = r"( ?(op|oper|operation|step|task|activity|job|order)s?)?( ?(id|no|nr|number)s?)?$"
+_GROUP = "(family|families|group|class|type|code)"
+
+
+def _not_all_zero(texts: Texts) -> bool:
+    return any(_AMOUNT.match(text) and re.search("[1-9#]", text) for text in texts)
+
+
+def _not_all_one(texts: Texts) -> bool:
+    return any(_AMOUNT.match(text) and not _ONE.fullmatch(text) for text in texts)
+
+
+def _differ(texts: Texts) -> bool:
+    return len(texts) > 1
+
+
+class Role(NamedTuple):
+    synonyms: tuple[str, ...] = ()  # groups of whole headings, from the most to the least explicit
+    phrase: str = ""  # a pattern for whole words anywhere in a heading
+    holds: str = ""  # for messages, where it is an addition to the routes
+    matters: Callable[[Texts], bool] = bool  # whether such values could change the plan
+
+
+_ROUTES = {
+    "job": Role(
+        (
+            "job jobs",
+            "order workorder productionorder shoporder wo routing lot batch auftrag",
+            PARTS,
+        )
+    ),
+    "machine": Role(
+        (
+            "machine machines maschine",
+            "workcenter workcentre workstation station resource equipment arbeitsplatz",
+            "department subdivision",
+        )
+    ),
+    "step": Role(
+        (
+            "step sequence seq position schritt operationsequence operationseq opsequence opseq "
+            "operationorder steporder routingstep processstep orderindex orderidx",
+            "operation oper op task stage vorgang arbeitsgang",
+            "order",
+        )
+    ),
+    "duration": Role(
+        (
+            "duration dur processing processingtime processtime proctime pt operationtime optime "
+            "machinetime operationduration taskduration dauer bearbeitungszeit",
+            "time run runtime cycle cycletime stdtime standardtime unitonly zeit",
+        )
+    ),
+}
+_ADDITIONS = {
+    "predecessor": Role(
+        phrase=r"(predecessors?|prerequisites?|dependenc(y|ies)|vorgänger|vorgaenger)|^(preds?|"
+        rf"prev|previous|prior|preced\w+( by)?|depends( ?on)?|(comes )?after|follows){_OF_A_STEP}",
+        holds="predecessors",
+    ),
+    "successor": Role(
+        phrase=rf"successors?|nachfolger|^(succ|next|followed by){_OF_A_STEP}", holds="successors"
+    ),
+    "job_available": Role(
+        (
+            "jobavailable arrival arrivaltime arrivaldate release releasetime releasedate ready "
+            "readytime readydate earlieststart earlieststarttime earlieststartdate notbefore "
+            "availablefrom availableat",
+        ),
+        r"^(job )?(arrival|release)(s| times?| dates?)( matrix)?$",
+        "release times",
+        _not_all_zero,
+    ),
+    "machine_available": Role(
+        ("machineavailable machineavailablefrom machineready machinerelease",),
+        holds="machines' release times",
+        matters=_not_all_zero,
+    ),
+}
+# A shop has no room for these. To leave one out would give the plan of another shop.
+UNSUPPORTED = {
+    "quantity": Role(
+        phrase=r"\w*(qty|quantit\w+|menge)|qnty|qté|anzahl|stückzahl|stk|cantidad|demand|losgrösse|"
+        r"(lot|batch|order|run) ?sizes?|(piece|part|unit) count|units (ordered|required)|"
+        r"(^|(of|num|order|total) )(pieces|pcs|units|parts)$|^(count|amount|volume|copies|stück)$",
+        holds="quantities",
+        matters=_not_all_one,
+    ),
+    "setup": Role(
+        phrase=rf"(set ?up\w*|change ?over(time)?)(?! {_GROUP})|rüst\w*|ruest\w*|prep|preparation|"
+        r"tear ?down|clean ?up|cleaning|make ?ready|tool change|(un)?load(ing)? time",
+        holds="setup times",
+        matters=_not_all_zero,
+    ),
+    "wait": Role(
+        phrase=r"lead ?times?|^lead|wait\w*|queue\w*|delays?|lags?|move|transport\w*|transfer|"
+        r"transit|travel|cool(ing|down)?|cur(e|ing)|dry(ing)?|dwell|(liege|warte)zeit",
+        holds="waits",
+        matters=_not_all_zero,
+    ),
+    "due": Role(
+        phrase=r"due(date|time)?s?|deadlines?|\w*termin|lieferdatum|fällig\w*|promised?|^delivery$|"
+        r"(deliver\w*|ship\w*|need\w*|req\w*|target|finish|complete) ?(date|day|by)|"
+        r"latest (end|finish|completion)",
+        holds="due dates",
+    ),
+    # Priorities cannot change a makespan, so only a plain request for them is refused.
+    "weight": Role(phrase="(job|tardiness) weights?", holds="weights", matters=_not_all_one),
+    "rank": Role(holds="ranks", matters=_differ),
+    "family": Role(
+        phrase=rf"^(job )?famil(y|ies)|(set ?up|change ?over) {_GROUP}",
+        holds="changeover families",
+        matters=_differ,
+    ),
+    "changeover": Role(phrase="change ?overs", holds="changeovers", matters=_not_all_zero),
+    "alternative": Role(
+        phrase=r"^alt$|alternat(e|ive)s?$|ausweich\w*|(machine|work ?cent(er|re)) ?(2|options)$|"
+        r"(alt\w*|backup|second\w*|other|eligible|allowed|candidate) ?"
+        r"(machine|work ?cent(er|re)|wc|resource|station)s?",
+        holds="alternative machines",
+    ),
+    "downtime": Role(
+        phrase=r"down ?times?|down (from|to|until)|^breaks?|breakdowns?|maintenance|unavailab\w+|"
+        r"outages?|holidays?",
+        holds="downtime",
+        matters=_not_all_zero,
+    ),
+}
+_SPANS = {
+    "start": Role(("start starttime begin beginn from",)),
+    "end": Role(("end endtime finish finishtime completion completiontime to ende",)),
+}
+BEYOND_ROUTES = _ADDITIONS | UNSUPPORTED
+SHOP_ROLES = _ROUTES | BEYOND_ROUTES
+ROLES = SHOP_ROLES | _SPANS
