@@ -91,6 +91,7 @@ def test_a_column_that_matters_is_refused_until_it_is_turned_off(read_with, head
         ("Due date", ["", "", ""]),
         ("Predecessor", ["", "-", ""]),
         ("Operators", [2, 1, 1]),
+        ("Shift", [2, 1, 1]),
         ("Temperature", [200, 180, 20]),
         ("Drawing", [4711, 815, 42]),
         ("Folge", [10, 20, 10]),
@@ -158,6 +159,11 @@ def test_positions_under_any_heading_are_asked_about(read_with, heading, cells):
         read_with({heading: cells})
     assert read_with({heading: cells}, columns={"step": heading}).jobs == SAW_FIRST
     assert read_with({heading: cells}, columns={"step": ""}).jobs == AS_LISTED
+
+
+def test_alternatives_under_any_heading_are_asked_about(read):
+    with pytest.raises(InputError, match="line 3: 'AVO' looks like the order"):
+        read("job,AVO,machine,time\nA,10,saw,5\nA,10,laser,3\nA,20,mill,3\n")
 
 
 @pytest.mark.parametrize(

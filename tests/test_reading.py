@@ -309,6 +309,7 @@ REFUSED = {
     "headings only": (delimited([]), "no rows"),
     "empty": ("", "no shop"),
     "prose": ("Dear planner\nthere is nothing here\n", "known layouts"),
+    "nul": ("job,machine,time\n" + "a,m,1\n" * 99 + "a\0,m,1\n", "line 101 has a NUL"),
     "binary": (bytes(range(256)), "not text"),
     "rows missing": ("3 2\n0 1 1 2\n1 1 0 2\n", "line 3.*cut short"),
     "rows to spare": ("1 2\n0 1 1 2\n1 1 0 2\n", "line 3: more rows"),

@@ -40,9 +40,13 @@ def decode(content: bytes, encoding: str | None) -> str:
             "Save it as one of those, or name its --encoding."
         )
     try:
-        return content.decode(encoding).removeprefix("\ufeff")
+        text = content.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"Cannot read it as {encoding}: {error}. Name its --encoding.") from None
+    if "\0" in text:  # unseen, it would make two names of one
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"line {line} has a NUL character. Remove it, or name the --encoding.")
+    return text
 
 
 def notify(message: str) -> None:

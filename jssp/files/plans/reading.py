@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from jssp.errors import InputError
-from jssp.files.content import decode, read_bytes
+from jssp.files.content import decode, notify_unused, read_bytes
 from jssp.files.shops import documents
 from jssp.files.shops.steps import step_numbers
 from jssp.files.tables import sheets, workbooks
@@ -63,7 +63,9 @@ def _read_sheet(content: bytes, chosen: Mapping[str, str], encoding: str | None)
     header = partial(find_header, roles=_REQUIRED, chosen=chosen)
     if content.startswith(workbooks.MARK):
         book = workbooks.read_sheets(content) or [sheets.Sheet([], [])]
-        return max(book, key=lambda sheet: header(sheet).roles)
+        best = max(book, key=lambda sheet: header(sheet).roles)
+        notify_unused("Sheets", (sheet.name for sheet in book if sheet is not best))
+        return best
     text = decode(content, encoding)
     if not documents.looks_like_json(text):
         return sheets.from_text(text, sheets.best_separator(text, header)[0])

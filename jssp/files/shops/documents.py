@@ -23,7 +23,7 @@ _DESCRIPTIONS = ("name", "instance", "metadata", "jobs", "machines")
 _KNOWN = (
     'The known layouts are: jobs as lists of [machine, duration] pairs, alone or under "jobs"; '
     "objects with a job, a machine and a duration, whose keys --columns can name; and "
-    "job-shop-lib's duration_matrix and machines_matrix."
+    "job-shop-lib's duration_matrix and machines_matrix. A step may have only one machine."
 )
 _OPENING = re.compile(r"\s*(```json|//.*\s*[\[{]|\{|\[\s*[\[{\]])")
 

@@ -13,6 +13,9 @@ from jssp.files.tables.table import Table
 
 _POSITION = re.compile(r"(?:(?:op|step)\D*)?(\d{1,9}(?:\.\d+)?)", re.IGNORECASE)
 _OF_ORDER = r"\w*seq\w*|ops?|opn|oper(ation)?|step\w*|pos|sort\w*|ord(er|re|en|inal)|\w*folge|phase"
+_OTHER_SMALL_NUMBERS = (
+    "time|weight|kg|mm|kwh?|energy|power|scrap|yield|shift|level|skill|grade|rev|revision|version"
+)
 BY_ROWS = "go by row order with --columns step="
 
 
@@ -34,27 +37,31 @@ def check_no_other_positions(table: Table, jobs: NDArray, order: NDArray, has_st
             continue
         values = np.array([parts[text][1] for text in texts], float)
         rises = np.diff(values[order])[within_job]
-        if (rises <= 0).any() and rises.any() and (is_hinted or _count_steps(values, jobs)):
+        if (rises > 0).all() or not rises.any():
+            continue
+        if is_hinted or _count_steps(values, jobs, may_repeat=rises.min() == 0):
             row = order[1:][within_job][rises <= 0][0]
             raise InputError(
                 f"{table.place(row)}: {heading!r} looks like the order of the steps, but does not "
-                f"rise here. Follow it with --columns step={heading}, or {BY_ROWS}"
+                f"rise here. If it is, add --columns step={heading}; if it is not, {BY_ROWS}"
             )
 
 
 def _is_something_else(heading: str) -> bool:
     has_role = any(headings.matches([heading], role, {}) for role in BEYOND_ROUTES)
-    is_measure = headings.unit_in(heading) or headings.mentions(heading, "time|weight|kg|mm")
+    is_measure = headings.unit_in(heading) or headings.mentions(heading, _OTHER_SMALL_NUMBERS)
     return bool(has_role or is_measure or headings.is_remark(heading))
 
 
-def _count_steps(values: NDArray, jobs: NDArray) -> bool:
-    """Whether values differ within each job, and go as steps do: 1, 2, 4 or 10, 20 or 71, 72."""
+def _count_steps(values: NDArray, jobs: NDArray, may_repeat: bool) -> bool:
+    """Whether each job's values go as steps do: 1, 2, 4 or 10, 20 or 71, 72."""
+    if (values % 1).any():
+        return False
     order = order_by(jobs, values)
     ranked, within_job = values[order], np.diff(jobs[order]) == 0
-    rises, firsts = np.diff(ranked)[within_job], ranked[np.append(True, ~within_job)]
-    if not rises.all() or (values % 1).any():
-        return False
+    rises, firsts = np.diff(ranked)[within_job], set(ranked[np.append(True, ~within_job)])
     stride = next(stride for stride in (100, 10, 5, 1) if not (values % stride).any())
+    if not rises.all():  # as alternatives do, but so do most other columns
+        return may_repeat and firsts in ({1}, {10}) and rises.max() == stride
     are_small = values.max() <= 2 * stride * np.bincount(jobs).max()  # every other may be left out
-    return bool(are_small or (rises == 1).all() or set(firsts) in ({0}, {1}, {10}))
+    return bool(are_small or (rises == 1).all() or firsts in ({0}, {1}, {10}))

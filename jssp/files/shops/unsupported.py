@@ -10,8 +10,8 @@ from jssp.files.tables.roles import NOTHING, ROLES
 from jssp.problem.inputs import Label
 
 FLEXIBLE = "Alternative machines make a flexible job shop, which is not supported"
-_LIST = re.compile(r"\S\s*([|,;/+]| or | oder )\s*\w|^[\[({].+[ ,].+[\])}]$", re.IGNORECASE)
-_JOINT = re.compile(r"\s*&\s*| and | ")  # which the names of single machines often have
+_LIST = re.compile(r"\S\s*([|,;/+]| or | oder )\s*\w|^[\[({][^ ,]*[ ,].+[\])}]$", re.IGNORECASE)
+_JOINT = re.compile(r" ?& ?| and | ")  # which the names of single machines often have
 _COUNTER = re.compile(r"(\d+|(?<=[a-z_-])[A-Z])$")  # as in "M1 M2" and "sawA sawB"
 
 

@@ -67,7 +67,8 @@ _ROUTES = {
 _ADDITIONS = {
     "predecessor": Role(
         phrase=r"(predecessors?|prerequisites?|dependenc(y|ies)|vorgänger|vorgaenger)|^(preds?|"
-        rf"prev|previous|prior|preced\w+( by)?|depends( ?on)?|(comes )?after|follows){_OF_A_STEP}",
+        r"prev|previous|prior|preced\w+( by)?|depends( ?on)?|(comes )?after|follows|blocked by)"
+        + _OF_A_STEP,
         holds="predecessors",
     ),
     "successor": Role(
@@ -94,7 +95,8 @@ UNSUPPORTED = {
     "quantity": Role(
         phrase=r"\w*(qty|quantit\w+|menge)|qnty|qté|anzahl|stückzahl|stk|cantidad|demand|losgrösse|"
         r"(lot|batch|order|run) ?sizes?|(piece|part|unit) count|units (ordered|required)|"
-        r"(^|(of|num|order|total) )(pieces|pcs|units|parts)$|^(count|amount|volume|copies|stück)$",
+        r"(^|(of|n|num|order|total) )(pieces|pcs|units|parts)($| per (order|job|lot|batch))|"
+        r"^(count|amount|volume|copies|stück|repeats?|repetitions)$",
         holds="quantities",
         matters=_not_all_one,
     ),
@@ -106,14 +108,15 @@ UNSUPPORTED = {
     ),
     "wait": Role(
         phrase=r"lead ?times?|^lead|wait\w*|queue\w*|delays?|lags?|move|transport\w*|transfer|"
-        r"transit|travel|cool(ing|down)?|cur(e|ing)|dry(ing)?|dwell|(liege|warte)zeit",
+        r"transit|travel|cool(ing|down)?|cur(e|ing)|dry(ing)?|dwell|(liege|warte)zeit|"
+        r"(outside|subcontract\w*) (time|days|hours)",
         holds="waits",
         matters=_not_all_zero,
     ),
     "due": Role(
         phrase=r"due(date|time)?s?|deadlines?|\w*termin|lieferdatum|fällig\w*|promised?|^delivery$|"
         r"(deliver\w*|ship\w*|need\w*|req\w*|target|finish|complete) ?(date|day|by)|"
-        r"latest (end|finish|completion)",
+        r"delivery time|late(st)? (end|finish|completion)",
         holds="due dates",
     ),
     # Priorities cannot change a makespan, so only a plain request for them is refused.
