@@ -1,24 +1,29 @@
 """Job-shop scheduling: shops, schedules, learned dispatchers and solvers."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from jssp.api import dispatch, evaluate, solve
+from jssp.api import compare, demonstrations, dispatch, evaluate, solve, write
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
 from jssp.files.plans.checking import Verdict, check
 from jssp.files.reading import from_table, read, read_all
-from jssp.files.writing import write
 from jssp.problem.generators import generate
 from jssp.problem.instance import Instance
 from jssp.problem.public import taillard
 from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
+from jssp.solvers.comparison import Comparison
 from jssp.solvers.evaluation import Evaluation
 
 if TYPE_CHECKING:
+    from jssp.policy.graphs import Graph
     from jssp.policy.policy import Policy
+    from jssp.simulator.view import View
 
 __all__ = [
+    "Comparison",
     "Evaluation",
+    "Graph",
     "InputError",
     "Instance",
     "MissingExtraError",
@@ -27,7 +32,10 @@ __all__ = [
     "Result",
     "Schedule",
     "Verdict",
+    "View",
     "check",
+    "compare",
+    "demonstrations",
     "dispatch",
     "evaluate",
     "generate",
@@ -41,9 +49,11 @@ __all__ = [
 Instance.from_table = staticmethod(from_table)
 
 
-def __getattr__(name: str) -> Any:
-    if name == "Policy":  # on demand, because it loads torch
-        from jssp.policy.policy import Policy
+# These load torch or Numba.
+_ON_DEMAND = {"Graph": "policy.graphs", "Policy": "policy.policy", "View": "simulator.view"}
 
-        return Policy
+
+def __getattr__(name: str) -> Any:
+    if name in _ON_DEMAND:
+        return getattr(import_module(f"jssp.{_ON_DEMAND[name]}"), name)
     raise AttributeError(f"module 'jssp' has no attribute {name!r}")

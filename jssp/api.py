@@ -1,20 +1,29 @@
 """The calls that join files to solvers: wherever they take a shop, its file or name will do."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from jssp.errors import InputError, check_names, check_whole
+from jssp.files import writing
 from jssp.files.reading import Sources, as_instance, as_instances
 from jssp.files.saving import PathLike
+from jssp.problem.generators import ShopSource
 from jssp.problem.instance import Instance
 from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
+from jssp.solvers.comparison import Comparison, over_seeds
 from jssp.solvers.evaluation import Evaluation, measure
 from jssp.solvers.rules import by_priority
 from jssp.solvers.solving import DEFAULT_METHOD, Solver
 
+if TYPE_CHECKING:  # the simulator loads Numba
+    from jssp.simulator.playing import Demonstrations
+    from jssp.simulator.view import View
 
-def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: Any) -> Result:
+
+def solve(shop: Instance | PathLike, method: Any = DEFAULT_METHOD, **options: Any) -> Result:
     """Schedule a shop, given as an `Instance`, a file or a name such as "ta01".
 
     Ctrl-C returns the best schedule so far.
@@ -22,11 +31,14 @@ def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: An
     Parameters
     ----------
     method
-        "search", "policy", "cpsat", or one of `jssp.solvers.rules.RULES`.
+        "search", "policy", "lookahead", "cpsat", one of `jssp.solvers.rules.RULES`, or a function
+        from a shop to its `Schedule` or `Result`. A policy or a model here means "policy".
     policy
-        A `Policy` or its file, instead of the shipped one.
+        A `Policy`, its file or a Stable-Baselines3 model, instead of the shipped one.
     samples
         How many schedules the policy makes. By default one, or all that `time_limit` allows.
+    temperature
+        Draws the samples independently, from the policy's logits divided by this.
     time_limit
         Seconds, without imports and compilation. By default 2 for search and 10 for CP-SAT.
     iterations
@@ -43,17 +55,84 @@ def solve(shop: Instance | PathLike, method: str = DEFAULT_METHOD, **options: An
 
 
 def evaluate(
-    shops: Sources, method: str = DEFAULT_METHOD, progress: bool = False, **options: Any
+    shops: Sources, method: Any = DEFAULT_METHOD, progress: bool = False, **options: Any
 ) -> Evaluation:
     """Solve "taillard", or any instances, files and folders, with `solve`'s options."""
     return measure(as_instances(shops), Solver.of(method, options), progress)
 
 
-def dispatch(
-    shop: Instance | PathLike, priorities: ArrayLike, arrival_weight: float = 0
-) -> Schedule:
-    """Schedule by your own rule: a priority for each operation, job by job. High goes first.
+def compare(
+    shops: Sources, methods: Mapping[str, Any], seeds: int = 1, progress: bool = False
+) -> Comparison:
+    """Evaluate several methods on the same shops.
 
-    A priority falls by `arrival_weight` for each tick of the time at which the job arrives.
+    `methods` maps a name to a method, or to a dict of `solve`'s keywords, or to a list of either
+    that count as its runs, such as policies from different training seeds. A random method runs
+    `seeds` times.
     """
-    return by_priority(as_instance(shop), priorities, arrival_weight)
+    check_whole("seeds", seeds)
+    if not isinstance(methods, Mapping) or not methods or [] in methods.values():
+        raise InputError('methods maps names to methods, as in {"rule": "mwkr", "mine": policy}.')
+    instances = as_instances(shops)
+    solvers = {
+        str(name): [*map(_solver, runs if isinstance(runs, list) else [runs])]
+        for name, runs in methods.items()
+    }
+    return Comparison(
+        {name: over_seeds(instances, each, seeds, progress) for name, each in solvers.items()}
+    )
+
+
+def _solver(method: Any) -> Solver:
+    options = dict(method) if isinstance(method, Mapping) else {"method": method}
+    return Solver.of(options.pop("method", DEFAULT_METHOD), options)
+
+
+def dispatch(
+    shop: Instance | PathLike,
+    priorities: "ArrayLike | Callable[[View], ArrayLike]",
+    arrival_weight: float = 0,
+) -> Schedule:
+    """Schedule by your own rule. As under ours, no machine waits while a job waits for it.
+
+    The highest priority goes first. `priorities` has one for each operation, job by job, which
+    falls by `arrival_weight` for each tick of the time at which the job arrives. Or it is a
+    function that gives one for each slot of a `View`.
+    """
+    if not callable(priorities):
+        return by_priority(as_instance(shop), priorities, arrival_weight)
+    if arrival_weight:
+        raise InputError("arrival_weight is for fixed priorities; a function can use view.ready.")
+    from jssp.simulator.playing import by_view
+
+    return by_view(as_instance(shop), priorities)
+
+
+def demonstrations(schedule: Schedule | Result, **env_options: Any) -> "Demonstrations":
+    """The observations and actions that replay a schedule, or one that is nowhere later.
+
+    `env_options` are those that a policy is tied to, such as `features`. `candidates` is "active".
+    """
+    from jssp.simulator.formulation import OPTIONS, Formulation
+    from jssp.simulator.playing import fitted, replay
+
+    schedule = getattr(schedule, "schedule", schedule)
+    if not isinstance(schedule, Schedule):
+        raise InputError(f"demonstrations takes a Schedule or a Result; found {schedule!r:.60}.")
+    check_names("environment option", env_options, OPTIONS)
+    if env_options.get("env") != "textbook" and (
+        env_options.setdefault("candidates", "active") != "active"
+    ):
+        raise InputError('Only candidates="active" can replay any schedule.')
+    return replay(schedule, fitted(Formulation(**env_options), ShopSource([schedule.instance])))
+
+
+def write(solved: Result | Schedule | Comparison, path: PathLike) -> None:
+    """Write a schedule as .csv, .tsv, .xlsx or .json, or its Gantt chart as .html, .png or .svg.
+
+    Write a comparison as .csv or .md.
+    """
+    if isinstance(solved, Comparison):
+        writing.write_figures(solved.rows, solved.table, path)
+    else:
+        writing.write_schedule(solved, path)

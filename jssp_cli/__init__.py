@@ -2,7 +2,8 @@
 
 import click
 
-from jssp_cli.solving import check, evaluate, solve
+from jssp_cli.evaluating import evaluate
+from jssp_cli.solving import check, solve
 from jssp_cli.training import train
 from jssp_cli.tuning import tune
 

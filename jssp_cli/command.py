@@ -3,7 +3,7 @@
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,18 +23,29 @@ class Answer(NamedTuple):
     exit_code: int = 0
 
 
+class ListOption(click.Option):
+    """An option that may be repeated, and takes all the words after it for which `takes` holds."""
+
+    def __init__(self, *names: Any, takes: Callable[[str], Any] = bool, **details: Any) -> None:
+        details["multiple"] = True
+        super().__init__(*names, **details)
+        self.takes = takes
+
+
 class _ListTakingCommand(click.Command):
     """Reads `--instances a b` as `--instances a --instances b`, which is all that click knows."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        repeatable = {name for param in self.params if param.multiple for name in param.opts}
+        lists = (param for param in self.params if isinstance(param, ListOption))
+        takes = {name: param.takes for param in lists for name in param.opts}
         words: list[str] = []
         option = ""
         for word in args:
             if word.startswith("-") and word != "-":
                 option = word.partition("=")[0]
-            elif option in repeatable and words[-1] != option:
-                words.append(option)
+            elif option in takes and words[-1] != option:
+                option = option if takes[option](word) else ""
+                words += [option] if option else []
             words.append(word)
         return super().parse_args(ctx, words)
 
@@ -71,27 +82,21 @@ def options(*decorators: Callable[..., Any]) -> Callable[..., Any]:
 
 reading_options = options(
     click.option("--columns", metavar="ROLE=HEADING,...", help="As in job=Part,duration=Hours."),
+    click.option("--sheet", metavar="NAME", help="The one sheet of a workbook to read."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Where numbers could be either."),
     click.option("--encoding", help="If not UTF-8, UTF-16 or Windows-1252."),
 )
 
 
 def pop_reading_options(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: given.pop(name) for name in ("columns", "decimal", "encoding") if name in given}
+    names = "sheet", "columns", "decimal", "encoding"
+    return {name: given.pop(name) for name in names if name in given}
 
 
 def check_not_an_input(output: str, inputs: Iterable[str | None]) -> None:
     for source in (file for path in inputs if path for file in files_at(path)):
         if Path(source).exists() and Path(output).exists() and Path(source).samefile(output):
             raise InputError(f"Writing {output} would replace an input; name another file.")
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """Align the first column left and the others right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )
 
 
 def printable(text: str) -> str:

@@ -1,15 +1,13 @@
-"""`jssp solve`, `jssp check` and `jssp evaluate`."""
+"""`jssp solve` and `jssp check`."""
 
 from typing import Any
 
 import click
 
 import jssp
-from jssp.files.content import notify
-from jssp.files.reading import as_instance, as_instances
+from jssp.files.reading import as_instance
 from jssp.files.writing import CHARTS, TABLES, check_destination
 from jssp.problem.objectives import gap
-from jssp.solvers.rules import RULES
 from jssp.solvers.solving import DEFAULT_METHOD, METHODS, STARTS
 from jssp_cli.command import (
     Answer,
@@ -18,13 +16,15 @@ from jssp_cli.command import (
     options,
     pop_reading_options,
     reading_options,
-    table,
 )
+from jssp_cli.parts import imported, pop_policy_parts
 
+METHOD_HELP = f"{', '.join(METHODS)}, or your own as MODULE:NAME. [default: {DEFAULT_METHOD}]"
 method_options = options(
-    click.option("--method", type=click.Choice(METHODS), default=DEFAULT_METHOD, show_default=True),
-    click.option("--policy", metavar="FILE", help="Yours, for --method policy or to start search."),
+    click.option("--network", metavar="MODULE:NAME", help="Your own class, if --policy needs it."),
+    click.option("--extra-features", metavar="MODULE:NAME", help="Likewise, your own function."),
     click.option("--samples", type=int, help="How many schedules the policy makes. [default: 1]"),
+    click.option("--temperature", type=float, help="Draw them independently, at this one."),
     click.option(
         "--time-limit",
         type=float,
@@ -48,6 +48,8 @@ instance_option = click.option("--instance", metavar="NAME", help="Which shop of
 @click.argument("file")
 @click.option("--out", metavar="FILE", help="The schedule, as .csv, .tsv, .xlsx or .json.")
 @click.option("--gantt", metavar="FILE", help="Its chart, as .html, .png or .svg.")
+@click.option("--method", metavar="NAME", help=METHOD_HELP)
+@click.option("--policy", metavar="FILE", help="Yours, for --method policy or to start search.")
 @method_options
 @instance_option
 @reading_options
@@ -56,6 +58,7 @@ def solve(
     out: str | None = None,
     gantt: str | None = None,
     instance: str | None = None,
+    method: str = DEFAULT_METHOD,
     **given: Any,
 ) -> Answer:
     """Schedule the shop in FILE. "-" is standard input; ta01 to ta80 are Taillard's."""
@@ -63,7 +66,10 @@ def solve(
     for path, kinds in outputs.items():
         check_destination(path, kinds)
         check_not_an_input(path, [file])
-    result = jssp.solve(as_instance(file, name=instance, **pop_reading_options(given)), **given)
+    shop = as_instance(file, name=instance, **pop_reading_options(given))
+    if parts := pop_policy_parts(given):
+        given["policy"] = jssp.Policy.load(given.get("policy", "default"), **parts)
+    result = jssp.solve(shop, imported(method), **given)
     for path in outputs:
         jssp.write(result, path)
     return Answer(result.to_dict, lambda: _summary(result, list(outputs)))
@@ -100,37 +106,10 @@ def check(
 ) -> Answer:
     """Check the schedule in PLAN against the shop in FILE. Exits with 1 if it breaks a rule."""
     shop = as_instance(file, name=instance, **reading)
+    reading.pop("sheet", None)  # which is the shop's
     verdict = jssp.check(shop, plan, **reading | {"columns": plan_columns})
     if verdict.feasible:
         text = f"The plan is feasible, with makespan {verdict.makespan:.15g}."
     else:
         text = "\n  ".join(["The plan is not feasible:", *verdict.violations])
     return Answer(verdict.to_dict, lambda: text, exit_code=0 if verdict.feasible else 1)
-
-
-@command
-@click.argument("shops", nargs=-1, required=True)
-@method_options
-@reading_options
-def evaluate(shops: tuple[str, ...], **given: Any) -> Answer:
-    """Measure a method on SHOPS: `taillard`, files or folders."""
-    instances = as_instances(shops, **pop_reading_options(given))
-    if "policy" in given and given["method"] == "search":
-        notify("This measures search, started by your policy. For it alone, add --method policy.")
-    evaluation = jssp.evaluate(instances, progress=True, **given)
-    return Answer(evaluation.to_dict, lambda: _beside_best_rule(evaluation))
-
-
-def _beside_best_rule(evaluation: jssp.Evaluation) -> str:
-    method = evaluation.results[0].method
-    shops = [result.schedule.instance for result in evaluation.results]
-    rule = min((jssp.evaluate(shops, rule) for rule in RULES), key=lambda rival: rival.mean_gap)
-    groups, rule_gaps = evaluation.split_by_size(), rule.by_size
-    groups["all"], rule_gaps["all"] = evaluation, rule.mean_gap
-    rows = [["size", "shops", f"{method} gap", "s/shop", f"best rule ({rule.results[0].method})"]]
-    for size, group in groups.items():
-        figures = f"{group.mean_gap:.2f}%", f"{group.mean_seconds:.3f}", f"{rule_gaps[size]:.2f}%"
-        rows.append([size, str(len(group.results)), *figures])
-    unknown = sum(shop.best_known is None for shop in shops)
-    note = f" ({unknown} with none: to the lower bound)" if unknown else ""
-    return f"{table(rows)}\nGaps are to the best known makespans{note}."

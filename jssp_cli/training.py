@@ -11,6 +11,7 @@ from jssp.errors import InputError
 from jssp.files.reading import as_instances
 from jssp_cli.command import (
     Answer,
+    ListOption,
     check_not_an_input,
     command,
     options,
@@ -33,9 +34,9 @@ problem_options = options(
     ),
     click.option("--algo", type=click.Choice(["ppo", "a2c", "reinforce"]), help="[default: ppo]"),
     click.option(
-        "--instances", multiple=True, metavar="PATH...", help="Your own files or folders."
+        "--instances", cls=ListOption, metavar="PATH...", help="Your own files or folders."
     ),
-    click.option("--validation", multiple=True, metavar="PATH...", help="Your held-out shops."),
+    click.option("--validation", cls=ListOption, metavar="PATH...", help="Your held-out shops."),
     reading_options,
     click.option("--sizes", callback=_sizes, metavar="JxM,...", help="Sizes of the random shops."),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),

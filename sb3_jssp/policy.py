@@ -10,7 +10,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from jssp.errors import InputError
-from jssp.policy.networks import MASKED, Architecture, Witness, sample_actions
+from jssp.policy.networks import MASKED, Architecture, OwnClass, sample_actions
+from jssp.policy.witness import Witness
 from jssp_envs import formulation_of
 
 
@@ -25,7 +26,7 @@ class JobShopPolicy(MaskableActorCriticPolicy):
         observation_space: Space,
         action_space: Space,
         lr_schedule: Schedule,
-        network: str | None = None,
+        network: str | OwnClass | None = None,
         width: int | None = None,
         use_sde: bool = False,  # which PPO and A2C pass, and MaskablePPO does not
         **kwargs: Any,

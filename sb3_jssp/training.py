@@ -8,7 +8,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import jssp
-from jssp.policy.networks import ALTERED
+from jssp.policy.witness import ALTERED
 from jssp.simulator.formulation import OPTIONS
 from jssp.training.run import Run
 from sb3_jssp.buffer import LeanRolloutBuffer
@@ -65,7 +65,7 @@ def to_policy(model: Any, **env_options: Any) -> "jssp.Policy":
     if not isinstance(getattr(model, "policy", None), JobShopPolicy):
         raise jssp.InputError(
             "Only a model with sb3_jssp.JobShopPolicy converts to a policy. "
-            "Play any other model in the environment, whose get_schedule() gives its schedule."
+            "jssp.solve and jssp.evaluate take any other model as it is."
         )
     if getattr(model.get_vec_normalize_env(), "norm_obs", False):
         raise jssp.InputError(ALTERED)

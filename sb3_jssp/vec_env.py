@@ -1,5 +1,6 @@
 """The batched simulator as a Stable-Baselines3 `VecEnv`."""
 
+from collections.abc import Sized
 from time import perf_counter
 from typing import Any
 
@@ -10,6 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from jssp.errors import InputError
+from jssp.simulator.view import View
 from jssp_envs import JobShopVectorEnv
 
 
@@ -60,13 +62,16 @@ class JobShopVecEnv(VecEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         return self.shops.action_masks()
 
+    def view(self) -> View:
+        return self.shops.view()
+
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
         """Call the method once, for the batch, and give each env its part of the answer."""
         answer = getattr(self.shops, method_name)(*args, **kwargs)
-        if answer is None:
-            answer = [None] * self.num_envs
+        if not isinstance(answer, Sized):  # such as a view, which is of all envs
+            answer = [answer] * self.num_envs
         return answer if indices is None else [answer[row] for row in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

@@ -28,16 +28,16 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("name", ENCODERS)
 def test_the_order_of_candidates_does_not_matter(name):
-    architecture = Architecture.of(
-        Formulation(features="graph" if name == "structure2vec" else "lookahead"), name
-    )
+    features = ENCODERS[name].needs or "lookahead"
+    formulation = Formulation(features=features, max_operations=80 if "dis" in features else None)
+    architecture = Architecture.of(formulation, name)
     network, simulator = architecture.build(), Simulator(4, architecture.formulation)
     for row in range(4):
         simulator.load(row, jssp.generate(20, 4, seed=row))
     observations, order = torch.from_numpy(simulator.observe()), torch.randperm(16)
     (logits, values), (shuffled, same_values) = (
         network(observations),
-        network(observations[:, order]),
+        network(torch.cat([observations[:, order], observations[:, 16:]], dim=1)),
     )
     torch.testing.assert_close(logits[:, order], shuffled)
     torch.testing.assert_close(values, same_values)

@@ -8,7 +8,7 @@ from jssp.kernels import in_threads
 from jssp.simulator.batch import Simulator
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
-from jssp.simulator.rewards import REWARDS, make_reward
+from jssp.simulator.rewards import REWARDS
 from jssp.simulator.state import SLOTS
 from tests.conftest import ROOT
 from tests.shops import Model, shops
@@ -22,7 +22,7 @@ def started(shop, *arguments):
 
 @given(shops(), st.sampled_from(REWARDS), st.sampled_from([0, 0.3]), st.randoms())
 def test_decisions_and_rewards_agree_with_the_plain_model(shop, reward, shaping, random):
-    simulator, model = started(shop, None, make_reward(reward, shaping)), Model(shop)
+    simulator, model = started(shop, None, reward, shaping), Model(shop)
     unit = shop.n_operations / max(shop.durations.sum(), 1)
 
     def cost():

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 import jssp
 from jssp.budget import Budget
+from jssp.problem.schedule import order_of
 from jssp.solvers.search import tabu
 from jssp.solvers.search.descent import Descender
 from jssp.solvers.search.driver import Search
-from jssp.solvers.search.elite import Elite, Solution, order_of
+from jssp.solvers.search.elite import Elite, Solution
 from jssp.solvers.search.graph import build_graph, follow_order, nodes_of
 from jssp.solvers.solving import METHODS, STARTS
 from tests.shops import SMALL, Model, optimum, shops

@@ -1,20 +1,26 @@
 """What the single and the vector environment share: options, fresh shops and state queries."""
 
+import copy
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jssp.errors import InputError, check_choice, check_names, counted
-from jssp.files.reading import Sources, as_instances
-from jssp.problem.generators import Size
+from jssp.files.reading import Sources, as_instances, as_shops
+from jssp.problem.generators import Shops, Size
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import OPTIONS, Formulation
-from jssp.simulator.rewards import make_reward
+from jssp.simulator.playing import fitted
+from jssp.simulator.rewards import OwnReward
+from jssp.simulator.view import View
 
 RENDER_MODES = ["ansi", "rgb_array"]
+Env = TypeVar("Env")
 
 
 class Episodes:
@@ -25,11 +31,11 @@ class Episodes:
         size: int,
         /,
         *,
-        instances: Sources | None = None,
+        instances: Sources | Shops | None = None,
         sizes: Sequence[Size] | None = None,
         kinds: Sequence[str] | None = None,
         curriculum: bool = False,
-        reward: str = "bound",
+        reward: str | OwnReward = "bound",
         shaping_lambda: float = 0.0,
         threads: int | None = None,
         render_mode: str | None = None,
@@ -37,11 +43,11 @@ class Episodes:
     ) -> None:
         known = [*Episodes.__init__.__kwdefaults__, *OPTIONS]  # type: ignore[misc]
         check_names("environment option", formulation, known)
-        self.formulation = Formulation(**formulation)
-        shops = None if instances is None else as_instances(instances)
-        self.source = self.formulation.source(shops, sizes, kinds, curriculum)
-        rewards = make_reward(reward, shaping_lambda)
-        self.simulator = Simulator(size, self.formulation, rewards, threads)
+        asked = Formulation(**formulation)
+        self.source = asked.source(as_shops(instances), sizes, kinds, curriculum)
+        self.formulation = fitted(asked, self.source)
+        self.simulator = Simulator(size, self.formulation, reward, shaping_lambda, threads)
+        self._last_ended: list[tuple[Instance, NDArray] | None] = [None] * size
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
@@ -60,9 +66,31 @@ class Episodes:
                 "or one for all; to draw from many, make the env with instances=."
             )
         for shop in shops:  # before any row changes
-            self.formulation.check_fits(shop.n_jobs, shop.without_idle_machines.n_machines)
+            self.formulation.check_fits(shop)
         for row, shop in zip(rows, cycle(shops)):
             self.simulator.load(row, shop)
+
+    def clone(self) -> "Episodes":
+        twin = copy.copy(self)
+        twin.source, twin.simulator = copy.copy(self.source), self.simulator.clone()
+        twin._last_ended = list(self._last_ended)
+        return twin
+
+    def keep_schedule(self, row: int) -> None:
+        """Remember a finished row, which is about to restart."""
+        self._last_ended[row] = self.simulator.instances[row], self.simulator.starts(row)
+
+    def forget_schedules(self) -> None:
+        self._last_ended = [None] * len(self._last_ended)
+
+    def last_schedule(self, row: int) -> Schedule | None:
+        self.check_started()
+        ended = self._last_ended[row]
+        return ended and Schedule(*ended)
+
+    def view(self) -> View:
+        self.check_started()
+        return self.simulator.view()
 
     def note(self, observations: NDArray) -> NDArray:
         """Record the masks of what the agent is about to see."""
@@ -97,3 +125,10 @@ class Episodes:
             return None
         draw = gantt.as_text if self.render_mode == "ansi" else gantt.as_pixels
         return draw(self.simulator.instances[row], self.simulator.starts(row))
+
+
+def clone_env(env: Env) -> Env:
+    """An env that goes on from the same state, and would draw the same shops."""
+    twin: Any = copy.copy(env)
+    twin.episodes, twin._np_random = twin.episodes.clone(), copy.deepcopy(twin._np_random)
+    return twin

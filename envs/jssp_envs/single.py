@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from jssp.errors import InputError
 from jssp.problem.schedule import Schedule
-from jssp_envs.episodes import RENDER_MODES, Episodes
+from jssp.simulator.view import View
+from jssp_envs.episodes import RENDER_MODES, Episodes, clone_env
 from jssp_envs.spaces import spaces_of
 
 
@@ -60,6 +61,14 @@ class JobShopEnv(gymnasium.Env):
         """The checked schedule of a finished episode."""
         self.episodes.check_started()
         return self.episodes.simulator.schedule(0)
+
+    def view(self) -> View:
+        """The state in the shop's own terms, as a batch of one."""
+        return self.episodes.view()
+
+    def clone(self) -> "JobShopEnv":
+        """An independent env in the same state, as for a tree search."""
+        return clone_env(self)
 
     def set_progress(self, progress: float) -> None:
         """Tell a curriculum how far training has come, from 0 to 1."""

@@ -7,8 +7,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from jssp.errors import InputError
-from jssp_envs.episodes import RENDER_MODES, Episodes
+from jssp.errors import InputError, check_whole
+from jssp.simulator.view import View
+from jssp_envs.episodes import RENDER_MODES, Episodes, clone_env
 from jssp_envs.spaces import spaces_of
 
 
@@ -46,6 +47,7 @@ class JobShopVectorEnv(VectorEnv):
             seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
         super().reset(seed=seed)
         self.episodes.restart(range(self.num_envs), self.np_random, options)
+        self.episodes.forget_schedules()
         return self.episodes.note(self.episodes.simulator.observe()), {}
 
     def step(self, actions: Any) -> tuple[NDArray, NDArray, NDArray, NDArray, dict[str, Any]]:
@@ -60,11 +62,13 @@ class JobShopVectorEnv(VectorEnv):
         ended = np.flatnonzero(terminated)
         if ended.size:
             makespans = np.zeros(self.num_envs)
-            makespans[ended] = [episodes.makespan(row) for row in ended.tolist()]
+            for row in ended.tolist():
+                makespans[row] = episodes.makespan(row)
+                episodes.keep_schedule(row)
             info = {"makespan": makespans, "_makespan": terminated.copy()}
         if ended.size and self._same_step:
             finals = np.full(self.num_envs, None)
-            for row in ended:
+            for row in ended.tolist():
                 finals[row] = observations[row].copy()
             info |= {"final_obs": finals, "final_info": dict(info)}
             info |= {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
@@ -90,6 +94,24 @@ class JobShopVectorEnv(VectorEnv):
 
     def compute_makespan(self) -> NDArray[np.float64]:
         return np.array([self.episodes.makespan(row) for row in range(self.num_envs)], np.float64)
+
+    def get_schedule(self, row: int | None = None) -> Any:
+        """The checked schedule of a row's latest finished episode, or all rows' as a list.
+
+        A row has `None` until an episode ends.
+        """
+        if row is None:
+            return [self.episodes.last_schedule(row) for row in range(self.num_envs)]
+        check_whole("row", row, low=0, high=self.num_envs - 1)
+        return self.episodes.last_schedule(row)
+
+    def view(self) -> View:
+        """The state in the shops' own terms."""
+        return self.episodes.view()
+
+    def clone(self) -> "JobShopVectorEnv":
+        """Independent envs in the same states."""
+        return clone_env(self)
 
     def set_progress(self, progress: float) -> None:
         """Tell a curriculum how far training has come, from 0 to 1."""

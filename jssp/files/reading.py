@@ -25,8 +25,8 @@ _ASIDE = re.compile(r"[.~]|readme|licen[sc]e|thumbs\.db|desktop\.ini", re.IGNORE
 
 def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
     """Read one shop. `name` picks it or its sheet from several; `options` are as in `read_all`."""
-    check_names("reading option", options, ("columns", "decimal", "encoding"))
-    shops = _read_shops(path, name, **options)
+    check_names("reading option", options, ("sheet", "columns", "decimal", "encoding"))
+    shops = _read_shops(path, **{"sheet": name} | options)
     chosen = [
         shop for shop in shops if name is None or shop.name.casefold() == str(name).casefold()
     ]
@@ -41,6 +41,7 @@ def read(path: PathLike, name: str | None = None, **options: Any) -> Instance:
 def read_all(
     path: PathLike,
     *,
+    sheet: str | None = None,
     columns: Columns = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -49,6 +50,8 @@ def read_all(
 
     Parameters
     ----------
+    sheet
+        The one sheet of a workbook to read.
     columns
         A table's headings by role, where they are not recognised: `{"duration": "Run hours"}`.
     decimal
@@ -56,7 +59,7 @@ def read_all(
     encoding
         For text that is not in UTF-8, UTF-16 or Windows-1252.
     """
-    return _read_shops(path, None, columns, decimal, encoding)
+    return _read_shops(path, sheet, columns, decimal, encoding)
 
 
 def _read_shops(
@@ -148,6 +151,11 @@ def as_instances(sources: Sources, **options: Any) -> list[Instance]:
     if not shops:
         raise InputError(f"There are no shops in {list(map(str, sources))}.")
     return shops
+
+
+def as_shops(instances: Any) -> Any:
+    """Read the shops to train on, unless a function makes them or there are none."""
+    return instances if instances is None or callable(instances) else as_instances(instances)
 
 
 def files_at(path: PathLike) -> list[PathLike]:

@@ -1,10 +1,10 @@
-"""Write a schedule as a table, as JSON or as a chart, by the file's extension."""
+"""Write a schedule, its chart or a table of figures, by the file's extension."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from jssp.problem.schedule import Schedule, ScheduledOperation
 
 FORMAT_VERSION = 1
 TABLES, CHARTS = (".csv", ".tsv", ".xlsx", ".json"), (".html", ".png", ".svg")
+FIGURES = (".csv", ".md")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _HEADINGS = list(ScheduledOperation.__annotations__)
 _DIGITS_KEPT = 15  # of a number in a spreadsheet
 _FORMULA = re.compile(r"'*[\s=+\-@＝＋－＠]")  # noqa: RUF001
@@ -26,11 +28,12 @@ def check_destination(path: PathLike, kinds: Collection[str] = TABLES + CHARTS) 
     check_writable(path)
 
 
-def write(solved: Result | Schedule, path: PathLike) -> None:
-    """Write a schedule as .csv, .tsv, .xlsx or .json, or its Gantt chart as .html, .png or .svg."""
+def write_schedule(solved: Result | Schedule, path: PathLike) -> None:
     schedule = getattr(solved, "schedule", solved)
     if not isinstance(schedule, Schedule):
-        raise InputError(f"write takes a Result or a Schedule, then a path; found {solved!r:.60}.")
+        raise InputError(
+            f"write takes a Result, Schedule or Comparison first; found {solved!r:.60}."
+        )
     check_destination(path)
     match Path(path).suffix.lower():
         case ".json":
@@ -46,8 +49,23 @@ def write(solved: Result | Schedule, path: PathLike) -> None:
 
             content = as_image(schedule.instance, schedule.starts, suffix[1:])
         case suffix:
-            content = _delimited(schedule, "," if suffix == ".csv" else "\t")
+            content = delimited(schedule.operations, "," if suffix == ".csv" else "\t")
     save(path, content)
+
+
+def write_figures(
+    rows: Sequence[Mapping[str, Any]], table: Sequence[Sequence[str]], path: PathLike
+) -> None:
+    """Write `rows` for programs as .csv, or `table` for people as .md."""
+    check_destination(path, FIGURES)
+    if Path(path).suffix.lower() == ".csv":
+        return save(path, delimited(rows, ","))
+    headings, *body = (
+        [_MARKDOWN.sub(r"\\\g<0>", " ".join(cell.split())) for cell in line] for line in table
+    )
+    rule = ["---"] + ["---:"] * (len(headings) - 1)
+    lines = (f"| {' | '.join(line)} |\n" for line in (headings, rule, *body))
+    return save(path, "".join(lines).encode())
 
 
 def defused(cell: Any) -> Any:
@@ -55,12 +73,12 @@ def defused(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _delimited(schedule: Schedule, separator: str) -> bytes:
+def delimited(rows: Sequence[Mapping[str, Any]], separator: str) -> bytes:
     text = io.StringIO()
     # Quoted, a name stays one cell whichever separator the spreadsheet assumes.
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-    text.write(separator.join(_HEADINGS) + "\r\n")
-    writer.writerows(map(defused, row.values()) for row in schedule.operations)
+    text.write(separator.join(rows[0]) + "\r\n")
+    writer.writerows(map(defused, row.values()) for row in rows)
     # Excel takes a file for UTF-8 only if it has the mark.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
 

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from jssp.budget import Budget
-from jssp.policy.networks import Network, sample_actions
+from jssp.policy.networks import MASKED, Player, sample_actions
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
+from jssp.simulator.formulation import Formulation
+from jssp.simulator.playing import play, started
 from jssp.simulator.stepping import STAY
 
 _ROUNDS = 16
@@ -40,32 +42,58 @@ def one_torch_thread() -> Iterator[None]:
 
 
 def play_greedily(
-    network: Network, shops: Sequence[Instance], threads: int | None = None
+    network: Player, shops: Sequence[Instance], threads: int | None = None
 ) -> Simulator:
     """Schedule all the shops side by side, always taking the likeliest action."""
-    simulator = Simulator(len(shops), network.formulation, threads=threads)
-    for row, shop in enumerate(shops):
-        simulator.load(row, shop)
+    simulator = started(_formulation_for(network, shops), shops, threads)
     _play(network, simulator, Budget())
     return simulator
 
 
-def warm_up(network: Network) -> None:
+def warm_up(network: Player) -> None:
     """Load or compile the kernels that playing and decoding need, before any clock starts."""
     shop = Instance.from_jobs([[(0, 1)]])
-    play_greedily(network, [shop])
-    _replayer(network, shop).step([0])
+    ours = replace(network.formulation, extra_features=None, n_extra=0)  # theirs is for their shops
+    for formulation in (ours, ours.cheapest()):
+        simulator = started(formulation, [shop])
+        simulator.step([0])
+    if network.formulation.extra_features is not None:
+        simulator.view()
 
 
-def _replayer(network: Network, shop: Instance) -> Simulator:
-    """A simulator for repeating known actions, which needs no look-ahead."""
-    simulator = Simulator(1, replace(network.formulation, features="cheap"))
-    simulator.load(0, shop)
-    return simulator
+def _formulation_for(network: Player, shops: Sequence[Instance]) -> Formulation:
+    if network.formulation.shows_whole_shop and network.takes_any_padding:
+        return replace(network.formulation, max_operations=max(s.n_operations for s in shops))
+    return network.formulation
+
+
+def sample_independently(
+    network: Player,
+    shop: Instance,
+    budget: Budget,
+    samples: float,
+    temperature: float,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Schedule:
+    """Return the best of `samples` schedules that are each drawn afresh, as papers report it."""
+    formulation, best, made = _formulation_for(network, [shop]), None, 0
+    choose = partial(_sample, temperature, torch.Generator().manual_seed(seed))
+    widest = min(_WIDEST, _ROUND_OPERATIONS / shop.n_operations)
+    while best is None or (made < samples and budget.left and best.cost > budget.bound):
+        # Under a time limit the rounds double, so that the one that is cut short loses little.
+        width = int(min(samples - made, widest, made + 1 if budget.timed else widest))
+        rollouts = started(formulation, [shop] * width, threads)
+        _play(network, rollouts, budget, choose)
+        row, made = int(rollouts.costs().argmin()), made + width
+        if best is None or rollouts.costs()[row] < best.cost:
+            rollouts.finish_by_priority(row)
+            best = rollouts.schedule(row)
+    return best
 
 
 def decode(
-    network: Network,
+    network: Player,
     shop: Instance,
     budget: Budget,
     samples: float = 1,
@@ -77,8 +105,8 @@ def decode(
     The first is greedy; a rule completes it if time runs out. The rest are sampled in rounds.
     Each round keeps more of the best schedule's decisions and samples again from there.
     """
-    greedy = Simulator(1, network.formulation)
-    greedy.load(0, shop)
+    formulation = _formulation_for(network, [shop])
+    greedy = started(formulation, [shop])
     actions = _play(network, greedy, budget)[:, 0]
     greedy.finish_by_priority(0)
     best, made = greedy.schedule(0), 1
@@ -86,7 +114,7 @@ def decode(
         return best
 
     seconds_a_pass, generator = budget.elapsed, torch.Generator().manual_seed(seed)
-    committed, kept = _replayer(network, shop), 0
+    committed, kept = started(formulation.cheapest(), [shop]), 0
     while made < samples and budget.left and best.cost > budget.bound:
         share = max((made - 1) / samples, 1 - budget.left / budget.seconds if budget.timed else 0)
         for action in actions[kept : int(share * _COMMITTED * len(actions))]:
@@ -94,7 +122,7 @@ def decode(
             kept += 1
         affordable = min(samples, budget.seconds / seconds_a_pass)
         width = min(max(affordable / _ROUNDS, 2), _WIDEST, _ROUND_OPERATIONS / shop.n_operations)
-        rollouts = Simulator(int(min(width, samples - made)), network.formulation, threads=threads)
+        rollouts = Simulator(int(min(width, samples - made)), formulation, threads=threads)
         rollouts.copy_from(committed)
         heat = np.clip(_DECISIONS_AT_HEAT_ONE / (len(actions) - kept), _COLDEST, _HOTTEST)
         taken = _play(network, rollouts, budget, partial(_sample, heat, generator))
@@ -108,7 +136,8 @@ def decode(
 
 
 def _sample(heat: float, generator: torch.Generator, logits: Tensor) -> Tensor:
-    return sample_actions(logits / heat, generator)
+    gaps = logits - logits.amax(1, keepdim=True)  # so that no heat overflows, or lifts a mask
+    return sample_actions((gaps / heat).where(logits > MASKED, MASKED), generator)
 
 
 def _likeliest(logits: Tensor) -> Tensor:
@@ -116,18 +145,15 @@ def _likeliest(logits: Tensor) -> Tensor:
 
 
 def _play(
-    network: Network,
+    network: Player,
     simulator: Simulator,
     budget: Budget,
     choose: Callable[[Tensor], Tensor] = _likeliest,
 ) -> NDArray[np.int64]:
-    """Play every row to its end, and return the actions by (step, row)."""
-    observations, device = simulator.observe(), network.critic.weight.device
-    taken = []
+    device = next(network.parameters()).device
+
+    def act(observations: NDArray) -> NDArray:
+        return choose(network.logits(torch.from_numpy(observations).to(device)).cpu()).numpy()
+
     with network.playing(), one_torch_thread():
-        while not (done := simulator.done).all() and budget.left:
-            logits, _ = network.read(torch.from_numpy(observations).to(device))
-            actions = choose(logits).cpu().numpy()
-            observations, _ = simulator.step(actions)
-            taken.append(np.where(done, STAY, actions))
-    return np.array(taken, np.int64).reshape(-1, len(observations))
+        return play(simulator, act, budget)

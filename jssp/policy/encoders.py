@@ -6,10 +6,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from jssp.simulator.features import nodes as graph
+from jssp.policy.graphs import Graph
+from jssp.simulator.columns import LINK_SCALE
+from jssp.simulator.features import FEATURE_SETS
+from jssp.simulator.features.nodes import DEPTH, NODES, Node
 
 HEADS = 4
 _ROUNDS = 3
+_GRAPH_ROUNDS = 2
+_NODES_END = len(FEATURE_SETS["graph"].names)
+_NODES_START = _NODES_END - len(NODES.names)
 
 
 def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
@@ -26,6 +32,11 @@ class Slots(NamedTuple):
     filled: Tensor  # (candidates,) positions in the flattened mask
     shop: Tensor  # (candidates,) rows of the batch
 
+    def pick(self, observations: Tensor) -> Tensor:
+        """The (candidates, features) rows of the filled slots."""
+        rows = self.filled + self.shop * (observations.shape[1] - self.mask.shape[1])
+        return observations.flatten(0, 1).index_select(0, rows)
+
     def mean(self, values: Tensor) -> Tensor:
         """Average (candidates, width) within each shop."""
         totals = values.new_zeros(len(self.mask), values.shape[1]).index_add_(0, self.shop, values)
@@ -38,14 +49,16 @@ class Slots(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """Each candidate alone: (candidates, features) to (candidates, width)."""
+    """Each candidate alone: a batch of observations to (candidates, width)."""
+
+    needs: str | None = None  # the only feature set that it can read
 
     def __init__(self, features: int, width: int) -> None:
         super().__init__()
         self.own = linear(features, width)
 
-    def forward(self, features: Tensor, slots: Slots) -> Tensor:
-        return self.own(features).relu_()
+    def forward(self, observations: Tensor, slots: Slots) -> Tensor:
+        return self.own(slots.pick(observations)).relu_()
 
 
 class AttentionEncoder(Encoder):
@@ -58,8 +71,8 @@ class AttentionEncoder(Encoder):
         self.shop = linear(width, 2 * width, gain=1)
         self.merge = linear(width, width, gain=0.5)
 
-    def forward(self, features: Tensor, slots: Slots) -> Tensor:
-        own = super().forward(features, slots)
+    def forward(self, observations: Tensor, slots: Slots) -> Tensor:
+        own = super().forward(observations, slots)
         # Padding every shop to all its slots would multiply the work, so list the real pairs.
         tokens = torch.cat([self.key_and_value(own), self.shop(slots.mean(own))])
         numbers = torch.arange(len(tokens), device=own.device)
@@ -76,25 +89,28 @@ class AttentionEncoder(Encoder):
         return (own + self.merge(heard)).relu_()
 
 
-class MessagePassingEncoder(Encoder):
-    """structure2vec (Dai et al., 2016) over the candidates' remaining operations.
+class Structure2VecEncoder(Encoder):
+    """structure2vec (Dai et al., 2016) over the candidates' next operations.
 
     In each round a node hears from the nodes before and after it in its job, and from all the
     nodes on its machine.
     """
 
+    needs = "graph"
+
     def __init__(self, features: int, width: int) -> None:
-        super().__init__(features - len(graph.NODES.names), width)
+        super().__init__(features - len(NODES.names), width)
         node_width = width // HEADS
-        self.node = linear(len(graph.Node) - 1, node_width)
+        self.node = linear(len(Node) - 1, node_width)
         self.messages = linear(3 * node_width, node_width, gain=0.7)
         self.readout = linear(2 * node_width, width, gain=0.5)
 
-    def forward(self, features: Tensor, slots: Slots) -> Tensor:
-        own, nodes = features.split([self.own.in_features, len(graph.NODES.names)], dim=1)
-        nodes = nodes.unflatten(1, (graph.DEPTH, -1))  # (candidates, depth, node features)
-        present, machines = nodes[:, :, :1], (nodes[:, :, -1] * graph.MACHINE_SCALE).long()
-        shop_and_machine = slots.shop[:, None] * graph.MACHINE_SCALE + machines
+    def forward(self, observations: Tensor, slots: Slots) -> Tensor:
+        ours, nodes, extra = slots.pick(observations).tensor_split([_NODES_START, _NODES_END], 1)
+        own = torch.cat([ours, extra], dim=1)
+        nodes = nodes.unflatten(1, (DEPTH, -1))  # (candidates, depth, node features)
+        present, machines = nodes[:, :, :1], (nodes[:, :, -1] * LINK_SCALE).long()
+        shop_and_machine = slots.shop[:, None] * LINK_SCALE + machines
         keys, group = shop_and_machine.flatten().unique(return_inverse=True)
 
         def machine_totals(values: Tensor) -> Tensor:
@@ -112,8 +128,37 @@ class MessagePassingEncoder(Encoder):
         return (self.own(own) + self.readout(summary)).relu_()
 
 
-ENCODERS = {
+class MessagePassingEncoder(Encoder):
+    """Messages over the whole disjunctive graph, along each job both ways and within each machine.
+
+    A candidate is then its own node's last state, beside the mean state of its shop.
+    """
+
+    needs = "disjunctive"
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__(features - 2, width)  # two columns are links
+        node_width = width // HEADS
+        self.node = linear(features - 2, node_width)
+        self.rounds = nn.ModuleList(
+            linear(4 * node_width, node_width, gain=1) for _ in range(_GRAPH_ROUNDS)
+        )
+        self.readout = linear(2 * node_width, width, gain=0.5)
+
+    def forward(self, observations: Tensor, slots: Slots) -> Tensor:
+        graph = Graph.of(observations)
+        senders = graph.from_job_predecessor, graph.from_job_successor, graph.from_machine
+        states = self.node(graph.nodes).relu_()
+        for layer in self.rounds:
+            states = layer(torch.cat([states, *(send(states) for send in senders)], dim=1)).relu_()
+        own, shop = states.index_select(0, graph.candidates), graph.shop_means(states)
+        summary = torch.cat([own, shop.index_select(0, slots.shop)], dim=1)
+        return (self.own(graph.nodes[graph.candidates]) + self.readout(summary)).relu_()
+
+
+ENCODERS: dict[str, type[Encoder]] = {
     "pooling": Encoder,
     "attention": AttentionEncoder,
-    "structure2vec": MessagePassingEncoder,
+    "structure2vec": Structure2VecEncoder,
+    "message-passing": MessagePassingEncoder,
 }

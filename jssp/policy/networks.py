@@ -1,7 +1,7 @@
 """The networks that every trainer wraps: observations in, masked logits and values out."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,27 +10,50 @@ import torch
 from torch import Tensor, nn
 
 from jssp.errors import InputError, check_choice, check_names, check_whole
+from jssp.parts import returned_error
 from jssp.policy.encoders import ENCODERS, HEADS, Slots, linear
+from jssp.simulator.columns import FILLED
 from jssp.simulator.features import textbook
 from jssp.simulator.formulation import OPTIONS, Formulation
 
 MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
-ALTERED = (
-    "This model learned from altered observations, and a policy reads plain ones, which are scaled "
-    "already. Train without VecNormalize (or with norm_obs=False) and its like."
-)
 _MAX_WIDTH = 1024
 _TIME_GAIN = 2.0
+OwnClass = Callable[[tuple[int, ...], int], nn.Module]  # of an observation's shape and n_actions
 
 
-class Network(nn.Module):
+class Player(nn.Module):
+    """Whatever scores the actions of an env."""
+
+    formulation: Formulation
+    takes_any_padding = False
+
+    def logits(self, observations: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        """Turn off gradients, dropout and the updating of batch statistics."""
+        was_training = self.training
+        try:
+            with torch.no_grad():
+                self.eval()
+                yield
+        finally:
+            self.train(was_training)
+
+
+class Network(Player):
     """An actor and a critic with a shared body."""
 
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__()
         self.architecture = architecture
         self.formulation = architecture.formulation
-        self.critic = linear(architecture.width, 1, gain=1)
+        self.critic: nn.Module = linear(architecture.width, 1, gain=1)
+
+    def logits(self, observations: Tensor) -> Tensor:
+        return self.read(observations)[0]
 
     def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Return masked logits (batch, actions) and a summary of each shop (batch, width)."""
@@ -54,17 +77,6 @@ class Network(nn.Module):
         named.formulation = formulation
         named.architecture = replace(self.architecture, formulation=formulation)
         return named
-
-    @contextmanager
-    def playing(self) -> Iterator[None]:
-        """Turn off gradients, dropout and the updating of batch statistics."""
-        was_training = self.training
-        try:
-            with torch.no_grad():
-                self.eval()
-                yield
-        finally:
-            self.train(was_training)
 
 
 class TextbookNetwork(Network):
@@ -97,10 +109,12 @@ def _with_standardised_times(observations: Tensor, active: Tensor) -> Tensor:
 class CandidateNetwork(Network):
     """Scores each candidate from its embedding and the mean of all, so order cannot matter."""
 
+    takes_any_padding = True
+
     def __init__(self, architecture: "Architecture") -> None:
         super().__init__(architecture)
         width = architecture.width
-        self.encoder = ENCODERS[architecture.network](self.formulation.shape[1], width)
+        self.encoder = ENCODERS[str(architecture.network)](self.formulation.shape[1], width)
         self.compare = linear(width, width, gain=1)
         self.context = linear(width, 2 * width, gain=1)
         self.actor = linear(width, 1, gain=0.01)
@@ -109,36 +123,47 @@ class CandidateNetwork(Network):
         mask = self.formulation.masks(observations)
         filled = mask.flatten().nonzero().squeeze(1)
         slots = Slots(mask, filled, filled // mask.shape[1])
-        candidates = self.encoder(observations.flatten(0, 1).index_select(0, filled), slots)
+        candidates = self.encoder(observations, slots)
         context, summary = self.context(slots.mean(candidates)).chunk(2, dim=1)
         hidden = (self.compare(candidates) + context.index_select(0, slots.shop)).relu_()
         return slots.spread(self.actor(hidden).squeeze(1), MASKED), summary.relu()
 
 
-class Witness(nn.Module):
-    """Remembers, among a library model's weights, whether it learned from altered observations.
+class OwnNetwork(Network):
+    """A user's module. It makes its own values, so they stand in for the summary."""
 
-    A normaliser or a wrapper that keeps the env's space leaves no other trace in a saved model.
-    """
+    def __init__(self, architecture: "Architecture") -> None:
+        super().__init__(architecture)
+        make: Any = architecture.network
+        self.own, self.critic = (
+            make(self.formulation.shape, self.formulation.n_actions),
+            nn.Identity(),
+        )
+        if not isinstance(self.own, nn.Module):
+            raise returned_error("network", make, f"{self.own!r:.40}; expected a torch.nn.Module")
+        final = torch.zeros(2, *self.formulation.shape)
+        final.view(2, -1)[:, 0] = FILLED
+        with self.playing():  # shows a wrong shape now, and gives lazy layers their weights
+            self.read(final)
 
-    altered: Tensor
-
-    def __init__(self, formulation: Formulation) -> None:
-        super().__init__()
-        self._formulation = formulation
-        self.register_buffer("altered", torch.zeros(()))
-
-    def forward(self, observations: Tensor) -> None:
-        if not self._formulation.look_unaltered(observations):
-            self.altered.fill_(1)
-
-    def check(self) -> None:
-        if self.altered:
-            raise InputError(ALTERED)
-
-    def _load_from_state_dict(self, weights: Any, prefix: str, *rest: Any) -> None:
-        weights.setdefault(f"{prefix}altered", self.altered)  # release 0.1 saved none
-        super()._load_from_state_dict(weights, prefix, *rest)
+    def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        masks = self.formulation.masks(observations)
+        match answer := self.own(observations):
+            case (Tensor() as logits, Tensor() as values) if logits.shape == masks.shape and (
+                values.shape in (masks.shape[:1], (len(masks), 1))
+            ):
+                logits = logits.clamp(min=MASKED).where(masks, MASKED)
+                if (logits.detach().sum() + values.detach().sum()).isfinite():
+                    return logits, values.reshape(-1, 1)
+                problem = "NaN or infinity"
+            case _:
+                parts = answer if isinstance(answer, tuple | list) else [answer]
+                found = " and ".join(str(tuple(getattr(part, "shape", "?"))) for part in parts)
+                problem = (
+                    f"shapes {found}; expected logits of shape {tuple(masks.shape)} "
+                    f"and values of shape ({len(masks)},)"
+                )
+        raise returned_error("network", self.architecture.network, problem)
 
 
 NETWORKS = (*ENCODERS, "textbook")
@@ -149,32 +174,47 @@ class Architecture:
     """All that is needed to rebuild a network, short of its weights."""
 
     formulation: Formulation
-    network: str
-    width: int
+    network: str | OwnClass
+    width: int = 1  # of the summary, which a user's network has no say in
 
     def __post_init__(self) -> None:
-        check_choice("network", self.network, NETWORKS)
         check_whole("width", self.width, high=_MAX_WIDTH)
+        if callable(self.network):
+            if isinstance(self.network, nn.Module):
+                raise InputError("network is a module; give its class, as each worker builds one.")
+            if self.width != 1:
+                raise InputError("width is for our networks; set your own network's in its class.")
+            return
+        check_choice("network", self.network, NETWORKS)
         if (self.network == "textbook") != self.formulation.is_textbook:
             raise InputError(
                 f"The {self.network} network cannot read the {self.formulation.env} env."
             )
-        if self.network == "structure2vec" and self.formulation.features != "graph":
-            raise InputError('The structure2vec network needs features="graph".')
-        if self.network in ("attention", "structure2vec") and self.width % HEADS:
+        needs = getattr(ENCODERS.get(self.network), "needs", None)
+        if needs not in (None, self.formulation.features):
+            raise InputError(f'The {self.network} network needs features="{needs}".')
+        if self.network not in ("pooling", "textbook") and self.width % HEADS:
             raise InputError(
                 f"The {self.network} network needs a width that is a multiple of {HEADS}."
             )
 
     @classmethod
     def of(
-        cls, formulation: Formulation, network: str | None = None, width: int | None = None
+        cls,
+        formulation: Formulation,
+        network: str | OwnClass | None = None,
+        width: int | None = None,
     ) -> "Architecture":
         """Fill in the formulation's usual network and width."""
-        usual = ("textbook", 128) if formulation.is_textbook else ("pooling", 64)
-        return cls(formulation, network or usual[0], usual[1] if width is None else width)
+        usual = "message-passing" if formulation.shows_whole_shop else "pooling"
+        usual, usual_width = ("textbook", 128) if formulation.is_textbook else (usual, 64)
+        if width is None:
+            width = 1 if callable(network) else usual_width
+        return cls(formulation, usual if network is None else network, width)
 
     def build(self) -> Network:
+        if callable(self.network):
+            return OwnNetwork(self)
         return TextbookNetwork(self) if self.formulation.is_textbook else CandidateNetwork(self)
 
 

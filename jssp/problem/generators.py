@@ -8,10 +8,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from jssp.errors import InputError, check_choice, check_whole
+from jssp.parts import returned_error
 from jssp.problem.inputs import check_size
 from jssp.problem.instance import Instance
 
 Size = tuple[int, int]  # jobs, machines
+Shops = Sequence[Instance] | Callable[[Generator], Instance]
 Arrays = tuple[NDArray, NDArray, NDArray]  # job lengths, machines, durations
 
 DEFAULT_SIZES: tuple[Size, ...] = ((10, 10), (15, 10), (15, 15), (20, 15), (20, 20), (30, 10))
@@ -34,10 +36,14 @@ def _two_stage(rng: Generator, jobs: int, machines: int) -> Arrays:
 
 def _ragged(rng: Generator, jobs: int, machines: int) -> Arrays:
     """Jobs differ in length and may return to a machine; some machines are in more demand."""
-    lengths = rng.integers(1, machines + machines // 2 + 1, jobs)
+    lengths = rng.integers(1, _longest_route(machines) + 1, jobs)
     demand = rng.dirichlet(np.full(machines, rng.choice([2.0, 8.0, 50.0])))
     routes = rng.choice(machines, lengths.sum(), p=demand)
     return lengths, routes, rng.integers(1, 100, routes.size)
+
+
+def _longest_route(machines: int) -> int:
+    return machines + machines // 2
 
 
 def _skewed(rng: Generator, jobs: int, machines: int) -> Arrays:
@@ -69,20 +75,22 @@ def generate(
 class ShopSource:
     """Where an environment gets the shop for each episode.
 
-    It picks among `instances` if there are any. Otherwise it generates a shop of one of `sizes`
-    and `kinds`. A `curriculum` admits the sizes from small to large as `progress` goes from 0 to 1.
+    It picks among `instances`, or calls them if they are a function. With none, it generates a shop
+    of one of `sizes` and `kinds`. A `curriculum` admits the sizes from small to large as `progress`
+    goes from 0 to 1.
     """
 
     def __init__(
         self,
-        instances: Sequence[Instance] | None = None,
+        instances: Shops | None = None,
         sizes: Sequence[Size] | None = None,
         kinds: Sequence[str] | None = None,
         curriculum: bool = False,
     ) -> None:
         if instances is not None and (sizes is not None or kinds is not None or curriculum):
             raise InputError("Give instances, or sizes, kinds and curriculum, but not both.")
-        self.instances = list(instances or ())
+        self.function = instances if callable(instances) else None
+        self.instances = [] if callable(instances) else list(instances or ())
         sizes = _listed("sizes", DEFAULT_SIZES if sizes is None else sizes, int)
         self.sizes = sorted(map(_check_size, sizes), key=lambda size: size[0] * size[1])
         self.kinds = _listed("kinds", DEFAULT_KINDS if kinds is None else kinds, str)
@@ -92,13 +100,24 @@ class ShopSource:
         self.progress = 0.0
 
     @property
-    def largest(self) -> Size:
-        """The most jobs and the most machines that a shop from here can have."""
-        shops = (shop.without_idle_machines for shop in self.instances)
-        sizes = [(shop.n_jobs, shop.n_machines) for shop in shops] or self.sizes
-        return max(jobs for jobs, _ in sizes), max(machines for _, machines in sizes)
+    def largest(self) -> tuple[int, int, int]:
+        """The most jobs, machines and operations that a shop from here can have. 0 is unknown."""
+        if self.function is not None:
+            return 0, 0, 0
+        route = _longest_route if "ragged" in self.kinds else int
+        sizes = [
+            (shop.n_jobs, shop.without_idle_machines.n_machines, shop.n_operations)
+            for shop in self.instances
+        ] or [(jobs, machines, jobs * route(machines)) for jobs, machines in self.sizes]
+        jobs, machines, operations = map(max, zip(*sizes, strict=True))
+        return jobs, machines, operations
 
     def draw(self, rng: Generator) -> Instance:
+        if self.function is not None:
+            if not isinstance(shop := self.function(rng), Instance):
+                problem = f"{shop!r:.40}; expected a jssp.Instance"
+                raise returned_error("instances", self.function, problem)
+            return shop
         if self.instances:
             return self.instances[int(rng.random() * len(self.instances))]
         admitted = len(self.sizes)

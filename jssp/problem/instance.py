@@ -235,8 +235,12 @@ class Instance:
         return self._busy_part or self
 
     @remembered
+    def busy_machines(self) -> NDArray[np.int64]:
+        return np.bincount(self.machines).nonzero()[0].copy()
+
+    @remembered
     def _busy_part(self) -> "Instance | None":
-        has_idle = np.count_nonzero(np.bincount(self.machines)) < self.n_machines
+        has_idle = len(self.busy_machines) < self.n_machines
         return self.cut(np.arange(self.n_operations)) if has_idle else None
 
     @remembered

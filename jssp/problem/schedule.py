@@ -22,6 +22,11 @@ class ScheduledOperation(TypedDict):
     end: float
 
 
+def order_of(shop: Instance, starts: NDArray) -> NDArray:
+    """The operations by time, such that no job's or machine's sequence is reversed."""
+    return np.argsort(2 * starts + shop.durations, kind="stable")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Schedule:
     """When each operation starts. Construction checks feasibility, so every `Schedule` has it."""
@@ -43,6 +48,10 @@ class Schedule:
     @property
     def ends(self) -> NDArray[np.int64]:
         return self.starts + self.instance.durations
+
+    @property
+    def order(self) -> NDArray[np.int64]:
+        return order_of(self.instance, self.starts)
 
     @remembered
     def cost(self) -> int:

@@ -1,5 +1,6 @@
 """The simulator as Python sees it. Kernels check nothing, so everything is checked here."""
 
+import copy
 from time import perf_counter
 from typing import Any
 
@@ -8,13 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from jssp.errors import InputError, check_whole
 from jssp.kernels import count_cores, in_threads
+from jssp.parts import check_finite, checked_call
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator import loading, stepping
 from jssp.simulator.formulation import Formulation
 from jssp.simulator.lookahead.rules import STEADIEST_RULE
-from jssp.simulator.rewards import Reward, make_reward
-from jssp.simulator.state import CROWD, NEVER, TRAITS, allocate
+from jssp.simulator.offers import OFFERS
+from jssp.simulator.rewards import OwnReward, make_reward
+from jssp.simulator.state import CROWD, NEVER, SLOTS, TRAITS, State, allocate
+from jssp.simulator.view import View, take_view
 
 MAX_BATCH_OPERATIONS = 50_000_000  # about 3.2 GB
 # Seconds of work, against waking one and moving its results between caches.
@@ -28,17 +32,22 @@ class Simulator:
         self,
         size: int,
         formulation: Formulation | None = None,
-        reward: Reward | None = None,
+        reward: str | OwnReward = "bound",
+        shaping_lambda: float = 0.0,
         threads: int | None = None,
+        slots: int = SLOTS,
     ) -> None:
         check_whole("The number of environments", size, high=1_000_000)
         self.formulation = formulation or Formulation()
-        self.reward = reward or make_reward()
+        self._reward = make_reward(reward, shaping_lambda)
+        self._own_reward = reward if callable(reward) else None
         self.threads = count_cores() if threads is None else threads
         check_whole("threads", self.threads)
         self.instances: list[Instance] = [None] * size  # type: ignore[list-item]
         self._room = (0, 0, 0)
-        self.state = allocate(size, *self._room)
+        self._slots = slots  # more than `SLOTS` serve only `take_unobserved`
+        self._view: View | None = None
+        self.state = allocate(size, *self._room, slots)
         self._rows = np.arange(size)
         self._seconds_a_row = 0.0
 
@@ -53,17 +62,19 @@ class Simulator:
         given, shop = shop, shop.without_idle_machines
         if priorities is None and shop.n_jobs > CROWD and shop.has_stages:
             priorities = fitted_priorities(shop)
-        self.formulation.check_fits(shop.n_jobs, shop.n_machines)
+        self.formulation.check_fits(given)
         self._make_room((shop.n_operations, shop.n_jobs, shop.n_machines))
         priorities = (shop.work_after if priorities is None else priorities).astype(np.float64)
         by_arrival = np.arange(shop.n_jobs)
         if shop.n_jobs > CROWD and shop.job_release.any():
             by_arrival = np.lexsort((-priorities[shop.offsets[:-1]], shop.job_release))
-        # The textbook agent may pick any job, and the look-ahead needs all of an uncrowded shop.
-        most_early = shop.n_jobs if self.formulation.is_textbook else CROWD
-        order = priorities, float(arrival_weight), by_arrival, most_early
-        loading.load(self.state, self._rows[row], *shop.arrays, *order)
-        self.instances[row] = given
+        # The look-ahead needs all of an uncrowded shop, and any other choice needs all jobs.
+        offer = OFFERS.index(self.formulation.candidates)
+        most_early = shop.n_jobs if self.formulation.is_textbook or offer else CROWD
+        order = priorities, float(arrival_weight), by_arrival, most_early, offer
+        names = given.busy_machines, (float(shop.tick.numerator), float(shop.tick.denominator))
+        loading.load(self.state, self._rows[row], *shop.arrays, *order, *names)
+        self.instances[row], self._view = given, None
 
     def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:
         """Return all observations, or write those of some `rows` into an earlier result."""
@@ -71,12 +82,49 @@ class Simulator:
             into[rows] = 0
         return self._advance(np.full(len(self._rows), stepping.STAY), rows, into)[0]
 
+    def view(self) -> View:
+        if self._view is None:
+            slots = self.formulation.n_actions
+            if self._slots > SLOTS:
+                slots = max(slots, self.state.totals["n_candidates"].max())
+            self._view = take_view(self.state, self.instances, slots, self.formulation.is_textbook)
+        return self._view
+
     def step(self, actions: ArrayLike) -> tuple[NDArray, NDArray]:
         """Take an action in each unfinished row, and return new arrays of observations and rewards.
 
         An illegal action changes no row.
         """
-        return self._advance(self._check_actions(actions))
+        actions = self._check_actions(actions)
+        before = self._own_reward and self.view()
+        self._view = None
+        observations, rewards = self._advance(actions)
+        if before and self._own_reward:
+            views = before, self.view()
+            rewards += checked_call("reward", self._own_reward, views, rewards.shape, ~before.done)
+            check_finite("reward", self._own_reward, rewards)
+        return observations, rewards
+
+    def take_unobserved(self, row: int, slot: int) -> None:
+        """Take a filled slot of an unfinished row."""
+        stepping.take_unobserved(self.state, self._rows[row], int(slot), self._reward)
+        self._view = None
+
+    def extra_features(self, count: int | str) -> NDArray:
+        """Call the user's function, which must give `count` columns for each slot."""
+        function, view = self.formulation.extra_features, self.view()
+        assert function is not None
+        shape, used = (*view.mask.shape, count), view.job[..., None] >= 0
+        values = checked_call("extra_features", function, (view,), shape, used)
+        check_finite("extra_features", function, values)
+        return values
+
+    def clone(self) -> "Simulator":
+        """A copy that goes its own way, and shares the shops, which never change."""
+        twin = copy.copy(self)
+        twin.state = State(*(array.copy() for array in self.state))
+        twin.instances = list(self.instances)
+        return twin
 
     def _check_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
         actions, limit = np.asarray(actions), self.formulation.n_actions
@@ -95,13 +143,14 @@ class Simulator:
 
     def finish_by_priority(self, row: int) -> None:
         stepping.finish_by_priority(self.state, self._rows[row])
+        self._view = None
 
     def copy_from(self, original: "Simulator") -> None:
         """Make every row a copy of the only row of `original`."""
         self._make_room(original._room)
         for array, source in zip(self.state, original.state, strict=True):
             array[:] = source
-        self.instances = original.instances * len(self._rows)
+        self.instances, self._view = original.instances * len(self._rows), None
 
     @property
     def done(self) -> NDArray[np.bool_]:
@@ -144,7 +193,7 @@ class Simulator:
 
         def work(part: NDArray) -> None:
             began = perf_counter()
-            kernel(self.state, part, actions, self.reward, rewards, observations, *padding)
+            kernel(self.state, part, actions, self._reward, rewards, observations, *padding)
             self._seconds_a_row = (perf_counter() - began) / len(part)
 
         worthwhile = int(self._seconds_a_row * len(rows) / _WORTH_A_THREAD)
@@ -153,6 +202,8 @@ class Simulator:
             in_threads(work, np.array_split(rows, threads))
         else:
             work(rows)
+        if formulation.extra_features is not None:
+            formulation.extras(observations)[:] = self.extra_features(formulation.n_extra)
         return observations, rewards
 
     def _check_jobs_left(self, actions: NDArray) -> None:
@@ -179,7 +230,7 @@ class Simulator:
                 f"{MAX_BATCH_OPERATIONS:,} operations at once; use fewer environments."
             )
         self._room = operations, jobs, machines
-        old, self.state = self.state, allocate(size, *self._room)
+        old, self.state = self.state, allocate(size, *self._room, self._slots)
         for before, after in zip(old, self.state, strict=True):
             after[tuple(map(slice, before.shape))] = before
 

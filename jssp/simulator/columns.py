@@ -2,11 +2,21 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
+from jssp.kernels import inline
 from jssp.simulator.state import State
+
+FILLED = 0.5  # every set's first column in a filled row, and 0 in the others
+LINK_SCALE = 2**20  # a row's or a machine's number over this is exact in float32, and below 1
+
+
+@inline
+def squash(value: Any) -> Any:
+    return value / (np.float32(1) + abs(value))
 
 
 class Column(IntEnum):
@@ -26,6 +36,7 @@ class Group(NamedTuple):
     columns: type[Column]
     pattern: str = "{name}"
     repeats: int = 1
+    meaning: str = "{meaning}"  # what becomes of each column's own
 
     @property
     def names(self) -> list[str]:
@@ -42,7 +53,9 @@ class Block(NamedTuple):
     name: str
     describe: Callable[[State, NDArray], None]
     groups: tuple[Group, ...]
-    squashed: bool = True  # afterwards, by x / (1 + |x|)
+    squashed: bool = True  # afterwards, by `squash`
+    whole_shop: bool = False  # whether it gets a row for each operation, after the slots' rows
+    remark: str = ""  # for the docs
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, kernel
-from jssp.simulator.dispatching import find_candidates
+from jssp.simulator.offers import find_candidates
 from jssp.simulator.queues import admit_arrivals, play_match
 from jssp.simulator.state import NEVER, State, row_of
 
@@ -24,6 +24,9 @@ def load(
     arrival_weight: float,
     by_arrival: NDArray,
     most_early: int,
+    offer: int,
+    machine_numbers: NDArray,
+    tick: tuple[float, float],
 ) -> None:
     """Every machine must have work.
 
@@ -36,11 +39,16 @@ def load(
     totals.n_operations = totals.operations_left = len(machines)
     totals.makespan = totals.job_bound = totals.machine_bound = 0
     totals.total_work = totals.longest = totals.longest_route = 0
-    totals.arrival_weight, totals.most_early = arrival_weight, most_early
+    totals.arrival_weight, totals.most_early, totals.offer = arrival_weight, most_early, offer
+    totals.tick_top, totals.tick_bottom = tick
 
     for index, release in enumerate(machine_release):
         machine = state.machines[index]
-        machine.free, machine.earliest_start = release, NEVER
+        machine.number, machine.free, machine.earliest_start = (
+            machine_numbers[index],
+            release,
+            NEVER,
+        )
         machine.work_left = machine.work_done = machine.queued_work = machine.queue_length = 0
         machine.stage, machine.shortest_tail = 0, np.inf
         machine.first_pending, machine.n_early, machine.n_heaped = -1, 0, 0

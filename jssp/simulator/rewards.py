@@ -1,31 +1,37 @@
-"""The three rewards, in mean durations of the shop."""
+"""The three rewards, in mean durations of the shop, and the place of a user's own."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from jssp.errors import check_choice, check_number
 from jssp.kernels import inline
 
 REWARDS = ("bound", "shaped", "sparse")
-_BOUND, _SHAPED, _SPARSE = range(3)
+_BOUND, _SHAPED, _SPARSE, _OWN = range(4)
+OwnReward = Callable[[Any, Any], Any]  # of the views before and after a step
 
 
 class Reward(NamedTuple):
+    """What the kernels pay. Beside a user's own reward, that is only the idle time."""
+
     kind: int
     idle_weight: float
 
 
-def make_reward(name: str = "bound", shaping_lambda: float = 0.0) -> Reward:
-    check_choice("reward", name, REWARDS)
+def make_reward(name: str | OwnReward = "bound", shaping_lambda: float = 0.0) -> Reward:
     check_number("shaping_lambda", shaping_lambda)
+    if callable(name):
+        return Reward(_OWN, float(shaping_lambda))
+    check_choice("reward", name, REWARDS)
     return Reward(REWARDS.index(name), 0.0 if name == "sparse" else float(shaping_lambda))
 
 
 @inline
 def cost_so_far(totals: Any, reward: Reward) -> int:
-    """The ticks whose rise a step pays for. Every kind ends at the makespan."""
+    """The ticks whose rise a step pays for. Each of our kinds ends at the makespan."""
     if reward.kind == _BOUND:
         return max(totals.job_bound, totals.machine_bound)
-    if reward.kind == _SHAPED or totals.operations_left == 0:
+    if reward.kind == _SHAPED or (reward.kind == _SPARSE and totals.operations_left == 0):
         return totals.makespan
     return 0
 

@@ -27,11 +27,14 @@ def _record(ticks: str = "", counts: str = "", ratios: str = "", precise: str = 
 
 TOTALS = _record(
     # The bounds are the largest of "available + work left" over the jobs and over the machines.
-    ticks="now makespan job_bound machine_bound work_left total_work longest",
+    ticks="now makespan job_bound machine_bound work_left total_work longest cutoff",
+    # Under the rule `offer`, jobs ready before `cutoff` compete for `machine`, in whose queue the
+    # first `unread` places are still to be offered.
     counts="n_jobs n_machines n_operations jobs_left operations_left longest_route n_candidates "
-    "most_early",
+    "most_early offer machine unread",
     # `unit` turns ticks into mean durations. Priority falls by `arrival_weight` a tick of arrival.
-    precise="unit arrival_weight",
+    # A tick is `tick_top / tick_bottom` of the user's unit.
+    precise="unit arrival_weight tick_top tick_bottom",
 )
 OPERATION = _record(
     ticks="duration start",
@@ -46,9 +49,10 @@ JOB = _record(
 )
 MACHINE = _record(
     ticks="free work_left work_done queued_work earliest_start",
+    # `number` is the shop's own, which counts idle machines too.
     # Along `next_arrival`: `n_early` jobs from `first_early` on are queued before their release,
     # and those from `first_pending` on are not queued yet. -1 ends the chain.
-    counts="queue_start queue_length n_heaped first_early n_early first_pending",
+    counts="number queue_start queue_length n_heaped first_early n_early first_pending",
     # `stage`: the mean position of its operations in their jobs, from -0.5 to 0.5.
     ratios="stage shortest_tail",
 )
@@ -67,7 +71,7 @@ class State(NamedTuple):
     candidates: NDArray  # the jobs on offer in the current decision
 
 
-def allocate(rows: int, operations: int, jobs: int, machines: int) -> State:
+def allocate(rows: int, operations: int, jobs: int, machines: int, slots: int = SLOTS) -> State:
     return State(
         np.zeros(rows, TOTALS),
         np.zeros((rows, operations), OPERATION),
@@ -75,7 +79,7 @@ def allocate(rows: int, operations: int, jobs: int, machines: int) -> State:
         np.zeros((rows, machines), MACHINE),
         np.zeros((rows, operations), QUEUED),
         np.zeros((rows, 2 * machines), np.int32),
-        np.zeros((rows, SLOTS), np.int32),
+        np.zeros((rows, slots), np.int32),
     )
 
 

@@ -6,9 +6,11 @@ from functools import cache
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, kernel, variant
-from jssp.simulator.dispatching import dispatch, find_candidates, first_in_line
-from jssp.simulator.features import FEATURE_SETS, FILLED, describer
+from jssp.simulator.columns import FILLED
+from jssp.simulator.dispatching import dispatch
+from jssp.simulator.features import FEATURE_SETS, describer
 from jssp.simulator.features.textbook import describe_shop
+from jssp.simulator.offers import find_candidates, first_in_line, offer_the_rest
 from jssp.simulator.rewards import Reward, cost_so_far, reward_since
 from jssp.simulator.state import State, row_of
 
@@ -48,8 +50,12 @@ def slot_stepper(features: str) -> Callable[..., None]:
 def _take_slot(state: State, slot: int, reward: Reward) -> float:
     """Dispatch a candidate and the forced moves after it, and return the reward."""
     totals = state.totals
+    chosen = state.candidates[slot % totals.n_candidates]
+    if totals.unread:
+        offer_the_rest(state, chosen)
+        return 0.0
     before = cost_so_far(totals, reward)
-    idle = dispatch(state, state.candidates[slot % totals.n_candidates])
+    idle = dispatch(state, chosen)
     while totals.operations_left and find_candidates(state) == 1:
         idle += dispatch(state, state.candidates[0])
     return reward_since(before, idle, totals, reward)
@@ -73,6 +79,11 @@ def step_jobs(
             idle = dispatch(state, actions[row])
             rewards[row] = reward_since(before, idle, state.totals, reward)
         describe_shop(state, padding[0], padding[1], observations[row])
+
+
+@kernel
+def take_unobserved(batch: State, row: int, slot: int, reward: Reward) -> None:
+    _take_slot(row_of(batch, row), slot, reward)
 
 
 @kernel

@@ -74,7 +74,7 @@ def measure(instances: Iterable[Instance], solver: Solver, progress: bool) -> Ev
     if progress:
         from tqdm import tqdm
 
-        instances = tqdm(instances, desc=solver.method, unit="shop", leave=False, disable=None)
+        instances = tqdm(instances, desc=solver.name, unit="shop", leave=False, disable=None)
     for shop in instances:
         results.append(solver.solve(shop))
         if results[-1].interrupted:  # a mean over cut-short runs would mislead

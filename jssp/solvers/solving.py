@@ -17,18 +17,21 @@ from jssp.errors import (
     require_extra,
 )
 from jssp.forks import remembered, setting_up
+from jssp.parts import name_of, returned_error
 from jssp.problem.instance import Instance
 from jssp.problem.result import Result
 from jssp.problem.schedule import Schedule
 from jssp.solvers.rules import RULES, apply_rule, by_priority
 
-METHODS = ("search", "policy", "cpsat", *RULES)
+METHODS = ("search", "policy", "lookahead", "cpsat", *RULES)
 DEFAULT_METHOD = "search"
 STARTS = ("policy", "rule")
 _DEFAULT_SECONDS = {"search": 2.0, "cpsat": 10.0}
-_USED_BY = {
+_RANDOM = ("search", "cpsat", "random")
+USED_BY = {
     "policy": ("policy", "search"),
     "samples": ("policy",),
+    "temperature": ("policy",),
     "iterations": ("search",),
     "start": ("search",),
     "warm_start": ("cpsat",),
@@ -44,9 +47,10 @@ _WARM_UP = Instance.from_jobs([[(0, 1)]])
 class Solver:
     """A method with its options, ready for any number of shops. `jssp.solve` explains them."""
 
-    method: str = DEFAULT_METHOD
+    method: Any = DEFAULT_METHOD  # a name, or a function from a shop to its schedule
     policy: Any = None
     samples: int | None = None
+    temperature: float | None = None
     time_limit: float | None = None
     iterations: int | None = None
     start: str | None = None
@@ -55,24 +59,43 @@ class Solver:
     threads: int | None = None
 
     @classmethod
-    def of(cls, method: str, options: Mapping[str, Any]) -> "Solver":
+    def of(cls, method: Any, options: Mapping[str, Any]) -> "Solver":
+        """A policy or a library's model may stand in the place of the method."""
         check_names("solving option", options, [field.name for field in fields(cls)])
+        if hasattr(method, "predict") or hasattr(method, "env_options"):
+            if options.get("policy") is not None:
+                raise InputError("Give a policy as the method or as policy=, not as both.")
+            method, options = "policy", {**options, "policy": method}
         return cls(method, **options)
 
+    @property
+    def name(self) -> str:
+        return name_of(self.method).partition(":")[2] if callable(self.method) else self.method
+
+    @property
+    def uses_its_seed(self) -> bool:
+        is_sampling = (self.samples or 0) > 1 or self.temperature or self.time_limit
+        return bool(is_sampling if self.method == "policy" else self.method in _RANDOM)
+
     def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
+        if not callable(self.method):
+            check_choice("method", self.method, METHODS)
+        elif self.time_limit is not None:
+            raise InputError("time_limit cannot reach your function; let it set its own.")
+        if self.temperature is not None:
+            check_number("temperature", self.temperature, positive=True)
         check_whole("seed", self.seed, low=0)
         for name in ("samples", "iterations", "threads"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name))
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit, positive=True)
-        elif self.iterations is None:
+        elif self.iterations is None and not callable(self.method):
             self.time_limit = _DEFAULT_SECONDS.get(self.method)
-        for name, methods in _USED_BY.items():
+        for name, methods in USED_BY.items():
             if getattr(self, name) and self.method not in methods:
                 raise InputError(
-                    f"{name} is for method {' or '.join(methods)}, not {self.method}; "
+                    f"{name} is for method {' or '.join(methods)}, not {self.name}; "
                     "change one of them."
                 )
         if self.start is not None:
@@ -90,7 +113,7 @@ class Solver:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
             budget.bound = shop.cost_bound
             schedule = self._schedule(shop, budget)
-        return Result(schedule, self.method, budget.bound, budget.elapsed, ctrl_c.is_set())
+        return Result(schedule, self.name, budget.bound, budget.elapsed, ctrl_c.is_set())
 
     def _warm_up(self) -> None:
         """Import and compile all that the method needs, which time limits leave out."""
@@ -98,6 +121,8 @@ class Solver:
         apply_rule(_WARM_UP, "mwkr")
         if self.method == "search" or self.warm_start:
             self._search(_WARM_UP, Budget(), iterations=2)
+        if self.method == "lookahead":
+            _look_ahead(_WARM_UP, Budget())
         if self.method == "cpsat":
             require_extra("ortools", "exact")
             import_module("jssp.solvers.cpsat")
@@ -114,27 +139,36 @@ class Solver:
             return self._search(shop, budget, self.iterations or math.inf)
         if self.method == "cpsat":
             return self._cpsat(shop, budget)
-        if self.method == "policy":
-            if budget.timed:
-                by_rule = _reserving(budget, partial(apply_rule, shop, "mwkr"))
-                if not budget.left:
-                    return by_rule
-            return self._decode(shop, budget, self.samples or (math.inf if budget.timed else 1))
-        return apply_rule(shop, self.method, self.seed)
+        if callable(self.method):
+            return _checked(self.method, shop)
+        if self.method in RULES:
+            return apply_rule(shop, self.method, self.seed)
+        if budget.timed:
+            by_rule = _reserving(budget, partial(apply_rule, shop, "mwkr"))
+            if not budget.left:
+                return by_rule
+        if self.method == "lookahead":
+            return _look_ahead(shop, budget)
+        return self._decode(shop, budget, self.samples or (math.inf if budget.timed else 1))
 
     @remembered
     def _network(self) -> Any:
         from jssp.policy.decoding import warm_up
+        from jssp.policy.foreign import ModelPlayer, is_model
         from jssp.policy.policy import as_policy
 
-        network = as_policy(self.policy).network
+        given = self.policy
+        network = ModelPlayer(given) if is_model(given) else as_policy(given).network
         warm_up(network)
         return network
 
     def _decode(self, shop: Instance, budget: Budget, samples: float = 1) -> Schedule:
-        from jssp.policy.decoding import decode
+        from jssp.policy.decoding import decode, sample_independently
 
-        return decode(self._network, shop, budget, samples, self.seed, self.threads)
+        play = self._network, shop, budget, samples
+        if self.temperature is None:
+            return decode(*play, self.seed, self.threads)
+        return sample_independently(*play, self.temperature, self.seed, self.threads)
 
     def _search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
         from jssp.solvers.search.driver import Search
@@ -160,6 +194,23 @@ class Solver:
         from jssp.kernels import count_cores
 
         return self.threads or count_cores()
+
+
+def _look_ahead(shop: Instance, budget: Budget) -> Schedule:
+    from jssp.simulator.playing import by_lookahead
+
+    return by_lookahead(shop, budget)
+
+
+def _checked(function: Callable[[Instance], Any], shop: Instance) -> Schedule:
+    """The schedule of a user's function, rebuilt on `shop` so that it is checked against that."""
+    returned = function(shop)
+    schedule = getattr(returned, "schedule", returned)
+    if not isinstance(schedule, Schedule):
+        raise returned_error("method", function, f"{returned!r:.40}; expected a Schedule or Result")
+    if schedule.instance != shop:
+        raise returned_error("method", function, f"a schedule of another shop than {shop.name}")
+    return Schedule(shop, schedule.starts)
 
 
 def _reserving(budget: Budget, by_rule: Callable[[], Schedule]) -> Schedule:

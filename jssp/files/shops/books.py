@@ -45,7 +45,7 @@ def from_book(
 def _check_harmless(others: list[Sheet], is_pair: bool, chosen: Mapping[str, str]) -> None:
     found = [f"{s.name!r} ({holds})" for s in others if (holds := _what_matters(s, chosen))]
     if found:
-        pick = "" if is_pair else ", or name the one sheet to read with --instance SHEET"
+        pick = "" if is_pair else ", or name the one sheet to read with --sheet NAME"
         raise InputError(
             f"These sheets could change the plan, but would be left out: {', '.join(found)}. "
             f"Delete them{pick}."

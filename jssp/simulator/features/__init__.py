@@ -8,19 +8,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 from numpy.typing import NDArray
 
 from jssp.forks import remembered
 from jssp.kernels import inline, variant
-from jssp.simulator.columns import Block
+from jssp.simulator.columns import Block, squash
 from jssp.simulator.features.candidates import CANDIDATE, NEXT_STEPS
 from jssp.simulator.features.nodes import NODES
+from jssp.simulator.features.operations import OPERATIONS
 from jssp.simulator.features.outcomes import LONG_ROLLOUTS, SHORT_ROLLOUTS, SHORT_ROLLOUTS_IN_FULL
 from jssp.simulator.state import State
 
 FEATURE_VERSION = 1
-FILLED = 0.5  # every set's first column in a filled slot, and 0 in the others
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,17 @@ class FeatureSet:
     def names(self) -> tuple[str, ...]:
         return tuple(name for block in self.blocks for name in block.names)
 
+    @remembered
+    def whole_shop(self) -> bool:
+        return any(block.whole_shop for block in self.blocks)
+
 
 FEATURE_SETS = {
     "cheap": FeatureSet((CANDIDATE, NEXT_STEPS)),
     "lookahead": FeatureSet((CANDIDATE, NEXT_STEPS, SHORT_ROLLOUTS)),
     "graph": FeatureSet((CANDIDATE, NEXT_STEPS, SHORT_ROLLOUTS_IN_FULL, NODES)),
     "rollout": FeatureSet((CANDIDATE, NEXT_STEPS, LONG_ROLLOUTS)),
+    "disjunctive": FeatureSet((OPERATIONS,)),
 }
 
 
@@ -45,7 +49,8 @@ def describer(blocks: tuple[Block, ...]) -> Callable[[State, NDArray], None]:
     """One compiled function that fills these blocks of an observation, side by side."""
     if not blocks:
         return _describe_nothing
-    describe_earlier, (_, describe_last, _, squashed) = describer(blocks[:-1]), blocks[-1]
+    describe_earlier = describer(blocks[:-1])
+    describe_last, squashed = blocks[-1].describe, blocks[-1].squashed
     first, end = len(FeatureSet(blocks[:-1]).names), len(FeatureSet(blocks).names)
 
     @inline
@@ -54,7 +59,7 @@ def describer(blocks: tuple[Block, ...]) -> Callable[[State, NDArray], None]:
         describe_earlier(state, observation)
         describe_last(state, observation[:, first:end])
         for slot in range(state.totals.n_candidates if squashed else 0):
-            _squash(observation[slot, first:end])
+            _squash_row(observation[slot, first:end])
 
     return describe
 
@@ -65,6 +70,6 @@ def _describe_nothing(state: State, observation: NDArray) -> None:
 
 
 @inline
-def _squash(row: NDArray) -> None:
+def _squash_row(row: NDArray) -> None:
     for column in range(len(row)):
-        row[column] /= np.float32(1) + abs(row[column])
+        row[column] = squash(row[column])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline
 from jssp.simulator.columns import Block, Column, Group
+from jssp.simulator.offers import start_of
 from jssp.simulator.state import State
 
 
@@ -38,7 +39,7 @@ class Candidate(Column):
 def _describe_candidates(state: State, rows: NDArray) -> None:
     totals = state.totals
     now, unit = totals.now, totals.unit
-    machine = state.machines[state.ranking[1]]
+    machine = state.machines[totals.machine]
     bound = max(totals.job_bound, totals.machine_bound)
     per_horizon = 1 / max(bound - now, 1)
     per_mean_job = totals.jobs_left / max(totals.work_left, 1)
@@ -48,17 +49,17 @@ def _describe_candidates(state: State, rows: NDArray) -> None:
     for slot in range(totals.n_candidates):
         row, job = rows[slot], state.jobs[state.candidates[slot]]
         operation = state.operations[job.next]
-        start = max(job.ready, now)
+        start = start_of(state, job)
         row[Candidate.present] = 1
         row[Candidate.duration] = operation.length
-        row[Candidate.delay] = 3 * (start - now) * unit
+        row[Candidate.delay] = 3 * (start - machine.earliest_start) * unit
         row[Candidate.job_slack] = _slack(totals, start + job.work_left)
         row[Candidate.work_against_mean] = 2 * (job.work_left * per_mean_job - 1)
         row[Candidate.steps_left] = 2 * (job.end - job.next - 1) / totals.longest_route
         row[Candidate.feed] = operation.feed
         row[Candidate.downstream] = operation.downstream
         row[Candidate.waited] = (start - job.ready) * unit / 4
-        row[Candidate.machine_slack] = _slack(totals, now + machine.work_left)
+        row[Candidate.machine_slack] = _slack(totals, machine.earliest_start + machine.work_left)
         row[Candidate.queued_work] = machine.queued_work * unit / 4
         row[Candidate.machine_stage] = 4 * machine.stage
         row[Candidate.job_bound] = _slack(totals, totals.job_bound)
@@ -70,7 +71,7 @@ def _describe_candidates(state: State, rows: NDArray) -> None:
 
 
 class NextStep(Column):
-    duration = "The duration of the job's nth next operation"
+    duration = "The duration of the job's later operation n"
     wait = "How long after the job's arrival that machine's queue would be cleared / 2"
     slack = "That machine's slack / 4 - 1"
 
@@ -83,7 +84,7 @@ def _describe_next_steps(state: State, rows: NDArray) -> None:
     totals = state.totals
     for slot in range(totals.n_candidates):
         job = state.jobs[state.candidates[slot]]
-        arrival = max(job.ready, totals.now) + state.operations[job.next].duration
+        arrival = start_of(state, job) + state.operations[job.next].duration
         for step in range(min(_STEPS, job.end - job.next - 1)):
             row, later = rows[slot, _PER_STEP * step :], state.operations[job.next + 1 + step]
             target = state.machines[later.machine]

@@ -3,15 +3,15 @@
 from numpy.typing import NDArray
 
 from jssp.kernels import helper
-from jssp.simulator.columns import Block, Column, Group
+from jssp.simulator.columns import LINK_SCALE, Block, Column, Group, squash
+from jssp.simulator.offers import start_of
 from jssp.simulator.state import State
 
 DEPTH = 8  # operations of each candidate's job, its current one included
-MACHINE_SCALE = 2**20  # a machine's number over this is exact in float32, and below 1
 
 
 class Node(Column):
-    present = "1 if the job has an nth operation from the candidate on"
+    present = "1 if the job has an operation n steps after the candidate"
     duration = "Its duration, squashed"
     wait = "How long after the job's arrival its machine's queue would be cleared / 4, squashed"
     machine_work = "Its machine's work left, as a share of the time until the busiest one's ends"
@@ -27,16 +27,16 @@ def _describe_nodes(state: State, rows: NDArray) -> None:
     per_bottleneck = 1 / max(totals.machine_bound - totals.now, 1)
     for slot in range(totals.n_candidates):
         job = state.jobs[state.candidates[slot]]
-        arrival = max(job.ready, totals.now)
+        arrival = start_of(state, job)
         for step in range(min(DEPTH, job.end - job.next)):
             node, operation = rows[slot, step * _WIDTH :], state.operations[job.next + step]
             machine = state.machines[operation.machine]
             wait = (max(machine.free, totals.now) + machine.queued_work - arrival) * totals.unit / 4
             node[Node.present] = 1
-            node[Node.duration] = operation.length / (1 + operation.length)
-            node[Node.wait] = wait / (1 + abs(wait))
+            node[Node.duration] = squash(operation.length)
+            node[Node.wait] = squash(wait)
             node[Node.machine_work] = min(machine.work_left * per_bottleneck, 1)
-            node[Node.machine] = operation.machine / MACHINE_SCALE
+            node[Node.machine] = operation.machine / LINK_SCALE
             arrival += operation.duration
 
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline, variant
 from jssp.simulator.columns import Block, Column, Group
-from jssp.simulator.dispatching import has_lookahead
 from jssp.simulator.lookahead.lanes import LANES, scratch
 from jssp.simulator.lookahead.rollouts import Measure, roll_out
 from jssp.simulator.lookahead.rules import RULES
+from jssp.simulator.offers import has_lookahead
 from jssp.simulator.state import State
 
 
@@ -27,9 +27,11 @@ class BestOutcome(Column):
 
 
 _N_HORIZONS, _N_MEASURES, (_N_RULES, _N_TRAITS) = 4, len(Measure), RULES.shape
+_RELATIVE = "At horizon n, {meaning}: 4 x (the mean over the rules - its mean over the candidates)"
+_RISE = "At the last horizon, {meaning}: (the mean over all rollouts - today's bound) / 4"
 _GROUPS = (
-    Group(Measure, "{name}_{n}", _N_HORIZONS),
-    Group(Measure, "{name}_rise"),
+    Group(Measure, "{name}_{n}", _N_HORIZONS, _RELATIVE),
+    Group(Measure, "{name}_rise", 1, _RISE),
     Group(Outcome),
     Group(BestOutcome),
 )
@@ -120,7 +122,12 @@ def _block(name: str, plan: _Plan, groups: tuple[Group, ...] = _GROUPS) -> Block
         if has_lookahead(state):
             _look_ahead(state, plan, rows)
 
-    return Block(name, describe, groups)
+    remark = (
+        f"{plan.rollouts} rollouts a decision, to horizons of {plan.horizons} mean durations. "
+        f"Past {plan.full_size} unfinished jobs x machines the horizons shrink, "
+        f"to no less than {plan.least_share:.0%}."
+    )
+    return Block(name, describe, groups, remark=remark)
 
 
 _SHORT = _Plan(16, (2, 4, 8, 14), full_size=300, least_share=0.1)

@@ -12,7 +12,7 @@ from jssp.kernels import in_threads
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.solvers.search.descent import Descender
-from jssp.solvers.search.elite import Elite, Solution, order_of
+from jssp.solvers.search.elite import Elite, Solution
 from jssp.solvers.search.tabu import least_tenure
 
 _ROOM = 0.8  # the pool's size, over the root of the number of descents that will fit
@@ -27,7 +27,7 @@ class Search:
     ) -> None:
         self._shop, self._budget, self._iterations = shop, budget, iterations
         self._best = Solution(start.cost, start.starts)
-        self._start = order_of(shop, start.starts)
+        self._start = start.order
         self._elite, self._lock = Elite(shop), threading.Lock()
         self._iterations_done = self._descents = 0
         self._room = 2
@@ -53,7 +53,7 @@ class Search:
     def _adopt(self, start: Schedule) -> NDArray:
         with self._lock:
             self._offer(Solution(start.cost, start.starts))
-            self._start = order_of(self._shop, start.starts)
+            self._start = start.order
             return self._start
 
     def _offer(self, solution: Solution) -> None:

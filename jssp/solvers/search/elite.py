@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.problem.instance import Instance
+from jssp.problem.schedule import order_of
 
 _SPACING = 0.5  # the least distance between members at first, as a share of their mean distance
 _JITTER = 0.3  # how far a job's blend may be from the others'
@@ -14,11 +15,6 @@ _JITTER = 0.3  # how far a job's blend may be from the others'
 class Solution(NamedTuple):
     cost: int
     starts: NDArray[np.int64]
-
-
-def order_of(shop: Instance, starts: NDArray) -> NDArray:
-    """The operations by time, such that no job's or machine's sequence is reversed."""
-    return np.argsort(2 * starts + shop.durations, kind="stable")
 
 
 class Elite:

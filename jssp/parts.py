@@ -1,0 +1,62 @@
+"""A user's own functions and classes: what to call them, and checks of what they return."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.errors import InputError
+
+
+def name_of(part: Any) -> str:
+    """As in "module:name". It is for people and for comparing: nothing imports by it."""
+    part = getattr(part, "func", part)  # of a partial
+    named = part if hasattr(part, "__qualname__") else type(part)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def as_text(values: dict[str, Any]) -> dict[str, Any]:
+    """Put each part's name in its place, so that the values can be stored."""
+    return {key: name_of(value) if callable(value) else value for key, value in values.items()}
+
+
+def given_again(file: object, needs: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick the parts that a file names. Only the user can bring them: a file never imports."""
+    if missing := [key for key in needs if not callable(given.get(key))]:
+        names = " and ".join(f"{key} ({needs[key]!s:.80})" for key in missing)
+        keywords = " and ".join(f"{key}=" for key in missing)
+        options = " ".join(f"--{key.replace('_', '-')} MODULE:NAME" for key in missing)
+        raise InputError(
+            f"{file} needs your own {names}. Pass {keywords} where you load or resume it, "
+            f"or {options} to the command."
+        )
+    return {key: given[key] for key in needs}
+
+
+def checked_call(
+    role: str, part: Callable[..., Any], views: tuple[Any, ...], shape: tuple[Any, ...], used: Any
+) -> NDArray[np.float64]:
+    """Return the part's numbers where `used`, and 0 elsewhere. In `shape`, "k" is any length."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # as empty slots hold zeros
+        returned = part(*views)
+    try:
+        values = np.asarray(returned)
+    except ValueError:  # ragged
+        values = np.asarray(None)
+    pairs = zip(values.shape, shape, strict=False)
+    fits = values.ndim == len(shape) and all(wanted in (found, "k") for found, wanted in pairs)
+    if values.dtype.kind not in "biuf" or not fits or not values.size:
+        found = f"shape {values.shape}" if values.dtype.kind in "biuf" else f"{returned!r:.40}"
+        expected = str(shape).replace("'", "")
+        raise returned_error(role, part, f"{found}; expected numbers of shape {expected}")
+    return np.where(used, values, 0.0)
+
+
+def check_finite(role: str, part: Any, values: NDArray) -> None:
+    if not np.abs(values).max() <= np.finfo(np.float32).max:
+        raise returned_error(role, part, "NaN or infinity")
+
+
+def returned_error(role: str, part: Any, problem: str) -> InputError:
+    return InputError(f"Your {role}, {name_of(part)}, returned {problem}.")

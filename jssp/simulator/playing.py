@@ -1,0 +1,111 @@
+"""Whole episodes: by a chooser of actions, by a rule that sees the state, or along a schedule."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.budget import Budget
+from jssp.errors import InputError
+from jssp.parts import checked_call, returned_error
+from jssp.problem.generators import ShopSource
+from jssp.problem.instance import Instance
+from jssp.problem.schedule import Schedule
+from jssp.simulator.batch import Simulator
+from jssp.simulator.features import FEATURE_SETS
+from jssp.simulator.formulation import Formulation
+from jssp.simulator.state import SLOTS
+from jssp.simulator.stepping import STAY
+from jssp.simulator.view import View
+
+
+def started(
+    formulation: Formulation, shops: Sequence[Instance], threads: int | None = None
+) -> Simulator:
+    simulator = Simulator(len(shops), formulation, threads=threads)
+    for row, shop in enumerate(shops):
+        simulator.load(row, shop)
+    return simulator
+
+
+def fitted(formulation: Formulation, source: ShopSource) -> Formulation:
+    """Fill in what depends on the shops and the user's code: the padding and the extra columns."""
+    if formulation.shows_whole_shop and formulation.max_operations is None:
+        if source.function is not None:
+            raise InputError("Give max_operations: the most that your function's shops can have.")
+        formulation = replace(formulation, max_operations=source.largest[2])
+    if formulation.extra_features is not None:
+        trial = started(formulation, [source.draw(np.random.default_rng(0))])
+        formulation = replace(formulation, n_extra=trial.extra_features("k").shape[2])
+    return formulation
+
+
+def play(
+    simulator: Simulator, choose: Callable[[NDArray], NDArray], budget: Budget
+) -> NDArray[np.int64]:
+    """Play every row to its end or the budget's, and return the actions by (step, row)."""
+    observations, taken = simulator.observe(), []
+    while not (done := simulator.done).all() and budget.left:
+        actions = choose(observations)
+        observations, _ = simulator.step(actions)
+        taken.append(np.where(done, STAY, actions))
+    return np.array(taken, np.int64).reshape(-1, len(observations))
+
+
+def by_lookahead(shop: Instance, budget: Budget) -> Schedule:
+    """The shipped policy's features with no network: take the candidate of the best rollout."""
+    simulator = started(Formulation(features="rollout"), [shop])
+    regret = FEATURE_SETS["rollout"].names.index("best_rule_regret")
+    play(simulator, lambda rows: np.where(rows[..., 0], rows[..., regret], 1).argmin(1), budget)
+    simulator.finish_by_priority(0)
+    return simulator.schedule(0)
+
+
+def by_view(shop: Instance, rule: Callable[[View], Any]) -> Schedule:
+    """As for our own rules, all jobs that can start first compete, and ties go by job number."""
+    simulator = Simulator(1, Formulation(candidates="non-delay"), slots=max(shop.n_jobs, SLOTS))
+    simulator.load(0, shop)
+    while not simulator.done[0]:
+        view = simulator.view()
+        priorities = checked_call("rule", rule, (view,), view.mask.shape, view.mask)[view.mask]
+        if np.isnan(priorities).any():
+            raise returned_error("rule", rule, "NaN")
+        simulator.take_unobserved(0, np.lexsort((view.job[view.mask], -priorities))[0])
+    return simulator.schedule(0)
+
+
+class Demonstrations(NamedTuple):
+    observations: NDArray[np.float32]  # (steps, *shape of one)
+    actions: NDArray[np.int64]  # (steps,)
+
+
+def replay(schedule: Schedule, formulation: Formulation) -> Demonstrations:
+    """Decide so that every operation can still start when the schedule has it, or sooner."""
+    shop = schedule.instance
+    simulator, seen = started(formulation, [shop]), []
+    ranks = schedule.order.argsort()
+    state = simulator.state
+    starts = state.operations["start"][0, : shop.n_operations]
+    # Each machine's operations in turn, and where its unscheduled ones begin.
+    by_machine = np.lexsort((ranks, shop.machines))
+    turns = dict(zip(*np.unique(shop.machines[by_machine], return_index=True), strict=True))
+
+    def choose(observations: NDArray) -> NDArray:
+        seen.append(observations[0])
+        view = simulator.view()
+        operations = view.operation[0]
+        if formulation.is_textbook:
+            return np.where(view.mask, ranks[operations], len(ranks)).argmin(1)
+        machine = view.machine[0, 0]
+        while starts[by_machine[turns[machine]]] >= 0:
+            turns[machine] += 1
+        # If the machine's next is not on offer, the one that ends first fits in before it.
+        free = state.machines["free"][0, state.totals["machine"][0]]  # in ticks, which are exact
+        ends = np.maximum(state.jobs["ready"][0, view.job[0]], free) + shop.durations[operations]
+        keys = np.where(operations == by_machine[turns[machine]], -1, ends)
+        return keys[None, view.mask[0]].argmin(1)
+
+    actions = play(simulator, choose, Budget())[:, 0]
+    return Demonstrations(np.array(seen), actions)

@@ -1,0 +1,133 @@
+"""The public view of the state, from which users make their own features, rewards and rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jssp.kernels import inline, kernel
+from jssp.problem.instance import Instance
+from jssp.simulator.columns import Column
+from jssp.simulator.state import State, row_of
+
+
+class SlotNumber(Column):
+    """By (env, slot), from 0. They are -1 in an empty slot."""
+
+    job = "The job's place in the shop's `job_names`"
+    step = "The operation's place in its job"
+    operation = "Its place in the shop's arrays, such as `work_after`"
+    steps_left = "The job's unscheduled operations, this one included"
+    machine = "Its machine's place in `machine_names`"
+    next_machine = "That of the job's next operation, or -1 after its last"
+
+
+class SlotTime(Column):
+    """By (env, slot). They are 0 in an empty slot."""
+
+    duration = "The operation's duration"
+    start = "When it would start"
+    ready = "When its job is ready for it"
+    work_left = "Its job's unscheduled work, this operation included"
+    machine_free = "When its machine ends what it has"
+    machine_work_left = "All of its machine's unscheduled work"
+    next_queue = "The work that is queued for the job's next machine"
+
+
+class EnvTime(Column):
+    """By env."""
+
+    now = "The earliest time at which anything can start; at the end, the makespan"
+    makespan = "The latest end so far"
+    bound = "The lower bound whose rise the default reward pays for"
+    mean_duration = "The shop's mean duration, to make times free of their unit"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A snapshot in read-only arrays and the shop's own unit, with a row for each env.
+
+    The three classes above give the meanings. `mask` is the action mask.
+    """
+
+    mask: NDArray[np.bool_]
+    job: NDArray[np.int64]
+    step: NDArray[np.int64]
+    operation: NDArray[np.int64]
+    steps_left: NDArray[np.int64]
+    machine: NDArray[np.int64]
+    next_machine: NDArray[np.int64]
+    duration: NDArray[np.float64]
+    start: NDArray[np.float64]
+    ready: NDArray[np.float64]
+    work_left: NDArray[np.float64]
+    machine_free: NDArray[np.float64]
+    machine_work_left: NDArray[np.float64]
+    next_queue: NDArray[np.float64]
+    now: NDArray[np.float64]
+    makespan: NDArray[np.float64]
+    bound: NDArray[np.float64]
+    mean_duration: NDArray[np.float64]
+    done: NDArray[np.bool_]
+    shops: tuple[Instance, ...]
+
+
+_N_NUMBERS, _N_TIMES, _N_BY_ENV = len(SlotNumber), len(SlotTime), len(EnvTime)
+
+
+def take_view(batch: State, shops: Sequence[Instance], slots: int, by_job: bool) -> View:
+    """The slots hold the candidates or, `by_job`, each job in its own place."""
+    numbers = np.full((_N_NUMBERS, len(shops), slots), -1)
+    times, by_env = np.zeros((_N_TIMES, len(shops), slots)), np.zeros((_N_BY_ENV, len(shops)))
+    _fill(batch, by_job, numbers, times, by_env)
+    mask, done = numbers[SlotNumber.job] >= 0, batch.totals["operations_left"] == 0
+    mask[:, 0] |= done  # as in a final observation
+    for array in (mask, numbers, times, by_env, done):
+        array.flags.writeable = False
+    arrays: list[Any] = [mask, *numbers, *times, *by_env, done, tuple(shops)]
+    return View(*arrays)
+
+
+@kernel
+def _fill(batch: State, by_job: bool, numbers: NDArray, times: NDArray, by_env: NDArray) -> None:
+    for row in range(len(batch.totals)):
+        state = row_of(batch, row)
+        totals, own = state.totals, by_env[:, row]
+        now = state.machines[state.ranking[1]].earliest_start
+        own[EnvTime.now] = _time(totals, now if totals.operations_left else totals.makespan)
+        own[EnvTime.makespan] = _time(totals, totals.makespan)
+        own[EnvTime.bound] = _time(totals, max(totals.job_bound, totals.machine_bound))
+        own[EnvTime.mean_duration] = _time(totals, totals.total_work) / totals.n_operations
+        for slot in range(totals.n_jobs if by_job else totals.n_candidates):
+            job_index = slot if by_job else state.candidates[slot]
+            if state.jobs[job_index].next < state.jobs[job_index].end:
+                _fill_slot(state, job_index, numbers[:, row, slot], times[:, row, slot])
+
+
+@inline
+def _fill_slot(state: State, job_index: int, numbers: NDArray, times: NDArray) -> None:
+    totals, job = state.totals, state.jobs[job_index]
+    operation = state.operations[job.next]
+    machine = state.machines[operation.machine]
+    numbers[SlotNumber.job] = job_index
+    numbers[SlotNumber.step] = job.next - job.first
+    numbers[SlotNumber.operation] = job.next
+    numbers[SlotNumber.steps_left] = job.end - job.next
+    numbers[SlotNumber.machine] = machine.number
+    times[SlotTime.duration] = _time(totals, operation.duration)
+    times[SlotTime.start] = _time(totals, max(job.ready, machine.free))
+    times[SlotTime.ready] = _time(totals, job.ready)
+    times[SlotTime.work_left] = _time(totals, job.work_left)
+    times[SlotTime.machine_free] = _time(totals, machine.free)
+    times[SlotTime.machine_work_left] = _time(totals, machine.work_left)
+    if job.next + 1 < job.end:
+        following = state.machines[state.operations[job.next + 1].machine]
+        numbers[SlotNumber.next_machine] = following.number
+        times[SlotTime.next_queue] = _time(totals, following.queued_work)
+
+
+@inline
+def _time(totals: Any, ticks: int) -> float:
+    return ticks * totals.tick_top / totals.tick_bottom  # so three tenths are 0.3

@@ -1,0 +1,44 @@
+"""Import a user's own code, which only the command line may name: never a file that we read."""
+
+import functools
+import re
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from jssp.errors import InputError
+
+_REFERENCE = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
+
+
+def names_code(word: str) -> bool:
+    return bool(_REFERENCE.fullmatch(word)) and not Path(word).exists()
+
+
+def imported(word: str) -> Callable[..., Any] | str:
+    """What "module:name" or "file.py:name" stands for. Any other word stands for itself."""
+    if not (found := _REFERENCE.fullmatch(word)):
+        return word
+    module, folder = found["module"], Path.cwd()
+    if module.endswith(".py"):
+        module, folder = Path(module).stem, Path(module).absolute().parent
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that no file there replaces a library
+    try:
+        loaded = import_module(module)
+    except (ImportError, SyntaxError) as error:
+        raise InputError(f"Cannot import {word}: {error}.") from None
+    try:
+        part: Any = functools.reduce(getattr, found["name"].split("."), loaded)
+    except AttributeError:
+        raise InputError(f"Cannot import {word}: {loaded!r} has no {found['name']}.") from None
+    if not callable(part):
+        raise InputError(f"{word} is not a function or a class.")
+    return part
+
+
+def pop_policy_parts(given: dict[str, Any]) -> dict[str, Any]:
+    names = (name for name in ("network", "extra_features") if name in given)
+    return {name: imported(given.pop(name)) for name in list(names)}
