@@ -57,8 +57,13 @@ def play(
 def by_lookahead(shop: Instance, budget: Budget) -> Schedule:
     """The shipped policy's features with no network: take the candidate of the best rollout."""
     simulator = started(Formulation(features="rollout"), [shop])
-    regret = FEATURE_SETS["rollout"].names.index("best_rule_regret")
-    play(simulator, lambda rows: np.where(rows[..., 0], rows[..., regret], 1).argmin(1), budget)
+    regret, mean = map(FEATURE_SETS["rollout"].names.index, ("best_rule_regret", "bound_3"))
+
+    def choose(rows: NDArray) -> NDArray:
+        keys = rows[..., regret] + 1e-3 * rows[..., mean]  # ties go to the best mean of the rules
+        return np.where(simulator.formulation.masks(rows), keys, np.inf).argmin(1)
+
+    play(simulator, choose, budget)
     simulator.finish_by_priority(0)
     return simulator.schedule(0)
 
