@@ -3,7 +3,7 @@
 One iteration has three parts:
 
 1. `Sampler.collect` plays the current policy in many shops at once, and records a rollout.
-2. `estimate_advantages` works out how much better than expected each action turned out.
+2. `make_batch` works out how much better than expected each action turned out.
 3. `update` makes the better actions likelier, a little at a time, and improves the expectations.
 
 The network maps a batch of observations to a logit for each action and one value: the reward that
@@ -20,6 +20,7 @@ import torch
 from torch import Tensor
 
 from jssp.policy.networks import Network, sample_actions
+from jssp.training.advantages import estimate_advantages
 from jssp.training.run import Run
 from jssp_envs import JobShopVectorEnv
 
@@ -85,31 +86,6 @@ def _pick(log_probs: Tensor, actions: Tensor) -> Tensor:
 # 2. Judge each action
 
 
-def estimate_advantages(
-    rewards: Tensor,
-    values: Tensor,
-    dones: Tensor,
-    final_values: Tensor,
-    gamma: float,
-    gae_lambda: float,
-) -> Tensor:
-    """Generalised advantage estimation (Schulman et al., 2016), for (T, N) arrays.
-
-    A step's surprise is its reward, plus what the critic expects after it, minus what the critic
-    expected before. Its advantage adds the later surprises of its episode, each fading by
-    gamma x lambda a step. At lambda = 0 that trusts the critic entirely: little noise, but all of
-    its errors. At lambda = 1 the sum telescopes to G - V, the real return minus the expected one.
-    """
-    advantages = torch.zeros_like(rewards)
-    next_values, next_advantages = final_values, torch.zeros_like(final_values)
-    for step in reversed(range(len(rewards))):
-        discount = gamma * ~dones[step]  # nothing flows back from the next episode
-        surprise = rewards[step] + discount * next_values - values[step]
-        advantages[step] = surprise + discount * gae_lambda * next_advantages
-        next_values, next_advantages = values[step], advantages[step]
-    return advantages
-
-
 class Batch(NamedTuple):
     """Steps to learn from, in any order. Each field starts with the axis (B,)."""
 
@@ -124,6 +100,11 @@ class Batch(NamedTuple):
 
 
 def make_batch(rollout: Rollout, final_values: Tensor, gamma: float, gae_lambda: float) -> Batch:
+    """Give each action its advantage: the rewards that followed it, less what the critic expected.
+
+    Far rewards are mostly noise, so `estimate_advantages` trades them for the critic's later
+    expectations: all of them at lambda = 0, and none at lambda = 1.
+    """
     advantages = estimate_advantages(
         rollout.rewards, rollout.values, rollout.dones, final_values, gamma, gae_lambda
     )

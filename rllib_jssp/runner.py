@@ -12,6 +12,7 @@ from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
 from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import sample_actions
+from jssp.training.advantages import estimate_advantages
 
 
 class Fragment(NamedTuple):
@@ -78,7 +79,8 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         rewards: NDArray,
         dones: NDArray,
     ) -> dict[str, NDArray]:
-        targets = value_targets(
+        # RLlib's own estimate needs an extra row for each episode.
+        advantages = estimate_advantages(
             rewards, values, dones, final_values, self.config.gamma, self.config.lambda_
         )
         log_probs = torch.from_numpy(logits).log_softmax(2).numpy()
@@ -86,26 +88,10 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
             Columns.ACTIONS: actions,
             Columns.ACTION_DIST_INPUTS: logits,
             Columns.ACTION_LOGP: np.take_along_axis(log_probs, actions[..., None], 2)[..., 0],
-            Columns.VALUE_TARGETS: targets,
-            Columns.ADVANTAGES: targets - values,
+            Columns.VALUE_TARGETS: advantages + values,
+            Columns.ADVANTAGES: advantages,
         }
         return {name: np.concatenate(column) for name, column in columns.items()}
-
-
-def value_targets(
-    rewards: NDArray,
-    values: NDArray,
-    dones: NDArray,
-    final_values: NDArray,
-    gamma: float,
-    lambda_: float,
-) -> NDArray:
-    """Lambda-returns for (step, env) arrays. RLlib's own need an extra row for each episode."""
-    targets, ahead = np.empty_like(values), final_values
-    for step in reversed(range(len(values))):
-        targets[step] = rewards[step] + gamma * ~dones[step] * ahead
-        ahead = lambda_ * targets[step] + (1 - lambda_) * values[step]
-    return targets
 
 
 def assemble(

@@ -13,11 +13,13 @@ import psutil
 import pytest
 import ray
 import torch
+from gymnasium.spaces import Discrete
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.buffers import RolloutBuffer
 
 import jssp
 import rllib_jssp
@@ -25,7 +27,6 @@ import sb3_jssp
 from jssp.training.run import Run
 from reference_jssp import a2c, ppo
 from rllib_jssp import training
-from rllib_jssp.runner import value_targets
 from tests.shops import JSSP
 from tests.test_envs import DEFAULT, IDS
 from tests.test_reference import close
@@ -38,15 +39,6 @@ TINY = {"sizes": [(5, 4)], "progress": False, "n_envs": 8, "n_steps": 16}
 def private_ray():
     with rllib_jssp.connect(cpus=2):
         yield
-
-
-def test_value_targets_are_the_references():
-    rng = np.random.default_rng(0)
-    arrays = *rng.normal(size=(2, 30, 4)), rng.random((30, 4)) < 0.2, rng.normal(size=4)
-    advantages = ppo.estimate_advantages(*map(torch.tensor, arrays), 0.97, 0.8)
-    assert value_targets(*arrays, 0.97, 0.8) == pytest.approx(
-        advantages.numpy() + arrays[1], abs=1e-5
-    )
 
 
 @pytest.mark.usefixtures("private_ray")
@@ -103,6 +95,19 @@ class TestInTheCallersRay:
         for ours, other in zip(run.network.parameters(), theirs.parameters(), strict=True):
             close(ours.grad, other.grad)
             close(ours, other)
+
+    def test_a_runner_judges_its_steps_as_maskable_ppo_would(self):
+        run = Run("rllib", TINY | {"gamma": 0.9, "gae_lambda": 0.7})
+        runner, rng = training.build_algorithm(run, workers=0).env_runner, np.random.default_rng(0)
+        buffer = RolloutBuffer(30, *[Discrete(2)] * 2, gamma=0.9, gae_lambda=0.7, n_envs=4)
+        buffer.rewards[:], buffer.values[:] = rng.normal(size=(2, 30, 4))
+        dones, final_values = rng.random((30, 4)) < 0.2, rng.normal(size=4).astype(np.float32)
+        buffer.episode_starts[1:] = dones[:-1]
+        buffer.compute_returns_and_advantage(torch.tensor(final_values), dones[-1])
+        choices = np.zeros((30, 4, 2)), np.zeros((30, 4), int)
+        columns = runner._columns(final_values, *choices, buffer.values, buffer.rewards, dones)
+        close(columns[Columns.ADVANTAGES], buffer.advantages.flatten())
+        close(columns[Columns.VALUE_TARGETS], buffer.returns.flatten())
 
     def test_a_shuffled_batch_keeps_each_observation_with_its_action(self):
         run = Run("rllib", TINY)
