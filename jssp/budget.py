@@ -1,9 +1,10 @@
 """When long work has to stop."""
 
 import math
+import multiprocessing
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -33,19 +34,46 @@ class Budget:
 
 @contextmanager
 def stop_on_ctrl_c() -> Iterator[threading.Event]:
-    """Yield an event that the first Ctrl-C sets. The second interrupts as usual."""
+    """Yield an event that Ctrl-C or SIGTERM sets. A further Ctrl-C interrupts as usual.
+
+    A further SIGTERM does not: `timeout` and cluster schedulers may send one request twice.
+    """
     pressed = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
+
+    def handle(number: int, _frame: object) -> None:
+        if not pressed.is_set():
+            pressed.set()
+        elif number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    with _handling(signal.SIGINT, handle), _handling(signal.SIGTERM, handle):
         yield pressed
-        return
+
+
+@contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """Raise KeyboardInterrupt at the first SIGTERM, so that the block cleans up after itself."""
+    received = False
 
     def handle(_number: int, _frame: object) -> None:
-        if pressed.is_set():
+        nonlocal received
+        if not received:
+            received = True
             raise KeyboardInterrupt
-        pressed.set()
 
-    previous = signal.signal(signal.SIGINT, handle)
+    with _handling(signal.SIGTERM, handle):
+        yield
+
+
+@contextmanager
+def _handling(number: int, handler: Callable[[int, object], None]) -> Iterator[None]:
+    # A `multiprocessing.Pool` ends its workers with SIGTERM, and then waits for them.
+    ends_a_worker = number == signal.SIGTERM and multiprocessing.current_process().daemon
+    if ends_a_worker or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(number, handler)
     try:
-        yield pressed
+        yield
     finally:
-        signal.signal(signal.SIGINT, previous)
+        signal.signal(number, signal.SIG_DFL if previous is None else previous)

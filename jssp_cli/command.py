@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import click
 
+from jssp.budget import sigterm_as_ctrl_c
 from jssp.errors import InputError, MissingExtraError, NoScheduleError
 from jssp.files.reading import files_at
+from jssp.training.display import Expendable, expendable_output
 
 INTERRUPTED = 130
 _JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
@@ -46,7 +48,8 @@ def command(run: Callable[..., Answer]) -> click.Command:
     def respond(as_json: bool, **options: Any) -> None:
         given = {name: value for name, value in options.items() if value not in (None, ())}
         try:
-            with redirect_stdout(sys.stderr):  # libraries print; stdout is for the answer
+            # Libraries print; stdout is for the answer.
+            with sigterm_as_ctrl_c(), expendable_output(), redirect_stdout(sys.stderr):
                 answer = run(**given)
             click.echo(json.dumps(answer.data()) if as_json else printable(answer.text()))
         except BrokenPipeError:
@@ -101,5 +104,5 @@ def printable(text: str) -> str:
 
 
 def _fail(message: str, exit_code: int = 2) -> None:
-    click.echo(printable(f"jssp: {message}"), err=True)
+    print(printable(f"jssp: {message}"), file=Expendable(sys.stderr), flush=True)
     sys.exit(exit_code)

@@ -9,6 +9,7 @@ import click
 
 from jssp.errors import InputError
 from jssp.files.reading import as_instances
+from jssp.files.saving import claim
 from jssp_cli.command import (
     Answer,
     check_not_an_input,
@@ -86,9 +87,11 @@ def _read_params(path: str) -> dict[str, Any]:
 
 def _default_out(resume: str | None) -> str:
     """Replace no file unasked, except a resumed one, all of which lives on in the new."""
-    from jssp.training.checkpoint import out_of
+    out = Path("policy.safetensors")
+    if resume is not None:
+        from jssp.training.checkpoint import out_of
 
-    out = Path("policy.safetensors") if resume is None else out_of(resume)
+        out = out_of(resume)
     if out.exists() and (resume is None or out != Path(resume)):
         raise InputError(f"{out} exists. Give --out another name, or this one to replace it.")
     return str(out)
@@ -109,14 +112,15 @@ def _default_out(resume: str | None) -> str:
 @click.option("--gpus-per-learner", type=float, help="RLlib.")
 @click.option("--threads", type=int, help="[default: all cores]")
 def train(out: str | None = None, backend: str = "sb3", **given: Any) -> Answer:
-    """Train a dispatcher and save the best policy. Ctrl-C stops early and still saves it."""
+    """Train a dispatcher and save the best policy. Ctrl-C or SIGTERM stops early and saves."""
     for name in given.keys() & {"workers", "address", "learners", "gpus_per_learner"}:
         if backend != "rllib":
             raise InputError(f"--{name.replace('_', '-')} needs --backend rllib.")
     out = out or _default_out(given.get("resume"))
-    settings = gather_settings(out, **given)
-    trainer = import_module(f"{backend}_jssp")
-    recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe
+    with claim(out):  # now, for a short run could come and go while torch loads
+        settings = gather_settings(out, **given)
+        trainer = import_module(f"{backend}_jssp")
+        recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe
     summary = (
         f"Saved {out} after {recipe['steps']:,} steps in {recipe['seconds']:.0f} s. On the "
         f"validation shops it is {recipe['validation_gap']:.2f}% over the lower bound."

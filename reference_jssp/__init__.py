@@ -3,6 +3,7 @@
 from typing import Any
 
 import jssp
+from jssp.training.guard import guarded
 from jssp.training.run import Run
 from reference_jssp import a2c, ppo, reinforce
 
@@ -11,6 +12,7 @@ __all__ = ["to_policy", "train"]
 _ITERATIONS = {"ppo": ppo.iterate, "a2c": a2c.iterate, "reinforce": reinforce.iterate}
 
 
+@guarded
 def train(**settings: Any) -> Run:
     """Train with `algo="ppo"`, `"a2c"` or `"reinforce"`. The run's `network` is the best found.
 

@@ -8,6 +8,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 import jssp
+from jssp.training.guard import guarded
 from jssp.training.run import Run
 from sb3_jssp.buffer import LeanRolloutBuffer
 from sb3_jssp.callbacks import RunCallback
@@ -20,6 +21,7 @@ _SAME_NAME = (
 ).split()
 
 
+@guarded
 def train(*, callback: Any = None, **settings: Any) -> MaskablePPO:
     """Train a dispatcher, and return the model with the weights that validated best.
 

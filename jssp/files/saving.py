@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jssp.errors import InputError
@@ -41,6 +43,28 @@ def save(path: PathLike, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def claim(path: PathLike) -> Iterator[None]:
+    """Refuse `path` to other threads and processes until the block ends, or this process does."""
+    from filelock import FileLock, Timeout  # slow to import, and solving has no use for it
+
+    check_writable(path)
+    target = Path(os.path.realpath(path))
+    marker = target.with_name(f".{target.name}.jssp-lock")
+    lock = FileLock(marker, blocking=False, is_singleton=True)  # a thread may claim it again
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another run is going to write {path}; name another file.") from None
+    try:
+        yield
+    finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):  # on Windows, releasing removes it
+                marker.unlink()
+        lock.release()
 
 
 def _temporary_name(target: Path) -> Path:
