@@ -1,15 +1,20 @@
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 import pytest
 import torch
+from stable_baselines3.common.callbacks import ConvertCallback
 
 import jssp
 import sb3_jssp
 from jssp import InputError
+from jssp.policy.policy import read_policy_file
 from jssp.training.run import DivergedError
-from jssp.training.validation import Validator
+from jssp.training.settings import Settings
+from jssp.training.validation import Validator, validation_shops
+from tests.conftest import ROOT
 
 TINY = {"sizes": [(5, 5)], "progress": False}
 TRAINERS = [
@@ -61,9 +66,16 @@ def test_each_network_trains_in_each_backend_and_its_file_solves(backend, networ
 
 def test_the_policy_that_validated_best_is_kept():
     shops = [jssp.generate(6, 6, seed=seed) for seed in range(12)]
-    policy = train(total_timesteps=4000, validation=shops, learning_rate=0.3, anneal=False)
+
+    def spoil_the_last_updates(names, _globals):
+        if names["self"].num_timesteps == 3072:
+            names["self"].policy.network.actor.weight.data.neg_()
+        return True
+
+    callback = ConvertCallback(spoil_the_last_updates)
+    policy = train(total_timesteps=4000, validation=shops, callback=callback)
     gaps = [point["gap"] for point in policy.recipe["history"]]
-    assert Validator(shops).score(policy.network) == min(gaps) < max(gaps)
+    assert Validator(shops).score(policy.network) == min(gaps) < gaps[-1]
 
 
 def test_fine_tuning_never_returns_worse_than_its_start():
@@ -71,22 +83,30 @@ def test_fine_tuning_never_returns_worse_than_its_start():
     tuned = train(
         total_timesteps=1000, init="default", sizes=None, instances=shops, learning_rate=1
     )
-    assert Validator(shops).score(tuned.network) <= Validator(shops).score(
-        jssp.Policy.load().network
-    )
+    start = Validator(shops).score(jssp.Policy.load().network)
+    assert Validator(shops).score(tuned.network) <= start < tuned.recipe["history"][-1]["gap"]
 
 
-@pytest.mark.parametrize(("backend", "algo"), TRAINERS)
-def test_ctrl_c_keeps_the_best_policy_and_the_run_resumes(backend, algo, tmp_path):
-    out, handler = tmp_path / "policy.safetensors", signal.getsignal(signal.SIGINT)
+@pytest.mark.parametrize(
+    ("backend", "algo", "ending"),
+    [
+        ("sb3", "ppo", signal.SIGINT),
+        ("sb3", "ppo", signal.SIGTERM),
+        ("reference", "ppo", signal.SIGINT),
+        ("reference", "a2c", signal.SIGTERM),
+        pytest.param("rllib", "ppo", signal.SIGTERM, marks=pytest.mark.ray),
+    ],
+)
+def test_a_signal_keeps_the_best_policy_and_the_run_resumes(backend, algo, ending, tmp_path):
+    out, handler = tmp_path / "policy.safetensors", signal.getsignal(ending)
     stopped = train(
         backend, algo, total_timesteps=8000, out=out,
-        on_validation=lambda *_: signal.raise_signal(signal.SIGINT),
+        on_validation=lambda *_: signal.raise_signal(ending),
     )  # fmt: skip
     assert stopped.recipe["interrupted"]
     assert 0 < stopped.recipe["steps"] < 4000
     assert same_weights(stopped, jssp.Policy.load(out))
-    assert signal.getsignal(signal.SIGINT) is handler
+    assert signal.getsignal(ending) is handler
 
     finished = train(backend, algo, resume=out, out=out)
     assert 8000 <= finished.recipe["steps"] < 9000
@@ -95,9 +115,82 @@ def test_ctrl_c_keeps_the_best_policy_and_the_run_resumes(backend, algo, tmp_pat
     assert list(tmp_path.iterdir()) == [out]
 
 
+@pytest.mark.parametrize(
+    ("stop", "error"),
+    [
+        (lambda *_: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+        (lambda *_: False, InputError),
+    ],
+)
+def test_a_run_that_learned_nothing_replaces_nothing(tmp_path, stop, error):
+    out = tmp_path / "policy"
+    out.write_text("earlier")
+    with pytest.raises(error, match="before its first update"):
+        train(total_timesteps=1000, out=out, callback=ConvertCallback(stop))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_another_thread_cannot_take_a_runs_out_by_any_name(tmp_path):
+    def rival(*_):
+        with ThreadPoolExecutor() as pool, pytest.raises(InputError, match="Another run"):
+            pool.submit(train, total_timesteps=200, out=tmp_path / "link").result(timeout=30)
+
+    (tmp_path / "link").symlink_to("policy")
+    assert train(total_timesteps=200, out=tmp_path / "policy", on_validation=rival).recipe[
+        "history"
+    ]
+
+
+@pytest.fixture(params=["new", "0.1"])
+def short_run(request, tmp_path):
+    """A saved run on 6x6 shops, whose budget affords the fewest validation shops."""
+    if request.param == "0.1":
+        return shutil.copy(ROOT / "tests/released/0.1/run.checkpoint", tmp_path / "run")
+    train(total_timesteps=1000, sizes=[(6, 6)], out=tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_a_run_keeps_its_validation_shops_when_its_budget_grows(short_run):
+    before = jssp.Policy.load(short_run).recipe["history"]
+    shops = validation_shops(Settings(total_timesteps=1000, sizes=[(6, 6)]))
+    for more in (17_000, 500):
+        policy = train(
+            resume=short_run,
+            out=short_run,
+            total_timesteps=more,
+            sizes=None,
+            n_envs=64,
+            batch_size=1024,
+        )
+        history = policy.recipe["history"]
+        assert history[: len(before)] == before
+        assert Validator(shops).score(policy.network) == min(point["gap"] for point in history)
+        assert policy.recipe["validation_gap"] == min(point["gap"] for point in history)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"sizes": [(4, 7)]},
+        {"kinds": ["two-stage"]},
+        {"validation": [jssp.generate(5, 5, seed=0)]},
+        {"instances": [jssp.generate(5, 5, seed=0)]},
+    ],
+)
+def test_other_validation_shops_start_another_history(short_run, change):
+    before = jssp.Policy.load(short_run)
+    after = train(resume=short_run, total_timesteps=500, **{"sizes": None} | change)
+    history = after.recipe["history"]
+    assert history[0]["steps"] > before.recipe["steps"]
+    shops = validation_shops(Settings.resolve(after.recipe["settings"] | change))
+    start = Validator(shops).score(before.network)
+    assert after.recipe["validation_gap"] == min(start, *(point["gap"] for point in history))
+
+
 def test_resuming_restores_the_optimiser(tmp_path):
     first = sb3_jssp.train(total_timesteps=1000, out=tmp_path / "a", **TINY).policy
     second = sb3_jssp.train(resume=tmp_path / "a", progress=False).policy
+    assert first.optimizer.state
     torch.testing.assert_close(
         first.optimizer.state_dict()["state"], second.optimizer.state_dict()["state"]
     )
@@ -124,12 +217,27 @@ def test_resuming_needs_the_users_shops_again(tmp_path, shops):
         train(resume=tmp_path / "run")
 
 
-def test_tensorboard_gets_losses_and_validation(tmp_path):
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+def test_each_run_has_its_own_tensorboard_log_and_resumes_in_it(tmp_path):
+    from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
-    train(total_timesteps=1000, tensorboard=tmp_path)
-    tags = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
-    assert {"train/value_loss", "validation/gap"} <= set(tags)
+    options = {"total_timesteps": 500, "tensorboard": tmp_path / "logs"}
+    train(out=tmp_path / "first", **options)
+    runs = train(**options), train(resume=tmp_path / "first", **options)
+    logs = EventMultiplexer().AddRunsFromDirectory(str(tmp_path / "logs")).Reload()
+    assert len(logs.Runs()) == 2
+    for recipe in (run.recipe for run in runs):
+        assert logs.Scalars(recipe["log_name"], "train/value_loss")
+        logged = [event.step for event in logs.Scalars(recipe["log_name"], "validation/gap")]
+        assert logged == [point["steps"] for point in recipe["history"]]
+
+
+def test_a_saved_run_cannot_choose_where_its_log_goes(tmp_path):
+    policy, tensors = read_policy_file(ROOT / "tests/released/0.1/run.checkpoint")
+    jssp.Policy(policy.network, policy.recipe | {"log_name": "../up"}).save(
+        tmp_path / "run", tensors
+    )
+    with pytest.raises(InputError, match="log_name is not a folder's name"):
+        train(resume=tmp_path / "run", tensorboard=tmp_path / "logs")
 
 
 def test_divergence_is_an_error():

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from jssp.policy.networks import Network
 from jssp.policy.policy import checked_tensor, load_weights, read_policy_file
 from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
+from jssp.training.validation import MOST_SHOPS, affordable_count, validation_shops
 
 _WEIGHTS, _ADAM = "latest/", "adam/"
 _POINT = ("steps", "seconds", "gap")
+_BUDGET = {"seconds", "total_timesteps"}
 
 
 def make_optimizer(network: torch.nn.Module, learning_rate: float) -> torch.optim.Adam:
@@ -75,6 +78,12 @@ class Checkpoint:
             ]
             # Only what a recipe records: a file must not choose paths to write to.
             self._settings = {name: recipe["settings"][name] for name in Settings().recipe()}
+            self.log_name: str | None = recipe.get("log_name")
+            if self.log_name is not None and not re.fullmatch(r"[\w-]{1,80}", self.log_name):
+                raise ValueError("its log_name is not a folder's name")
+            self._validation_digest = recipe.get("validation_digest")
+            self.validation_count = recipe.get("validation_count") or self._count_by_budget()
+            check_whole("validation_count", self.validation_count, high=MOST_SHOPS)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The run in {path} is damaged: {error}") from None
 
@@ -86,11 +95,29 @@ class Checkpoint:
                 raise InputError(f"{self._path} had your own {shops}; give those shops again.")
         if "instances" in given:
             settings |= {"sizes": None, "kinds": None, "curriculum": False}
-        if budget := {name: given[name] for name in given.keys() & {"seconds", "total_timesteps"}}:
+        if budget := {name: given[name] for name in given.keys() & _BUDGET}:
             more = Settings.resolve(budget)
             settings["seconds"] = more.seconds and more.seconds + self.seconds
             settings["total_timesteps"] = more.total_timesteps and more.total_timesteps + self.steps
         return settings
+
+    def validates_alike(self, settings: Settings) -> bool:
+        """Whether these settings, at `validation_count`, give the shops behind `history`."""
+        found = digest(validation_shops(settings, self.validation_count))
+        return found == (self._validation_digest or self._digest_by_settings(settings))
+
+    def _count_by_budget(self) -> int:
+        """Release 0.1 recorded no count of its validation shops."""
+        return affordable_count(Settings(**{name: self._settings[name] for name in _BUDGET}))
+
+    def _digest_by_settings(self, settings: Settings) -> str | None:
+        """Nor did it record their digest, unless they were the user's own."""
+        recipe = self.best.recipe
+        if recipe.get("validation") or recipe.get("instances") != digest(settings.instances):
+            return recipe.get("validation")
+        drawn = {name: self._settings[name] for name in ("sizes", "kinds")}
+        earlier = replace(settings, validation=None, **drawn)
+        return digest(validation_shops(earlier, self.validation_count))
 
     def restore(self, network: Network, optimizer: torch.optim.Optimizer) -> None:
         try:

@@ -1,8 +1,11 @@
 """A run's progress bar and TensorBoard log."""
 
 import math
+import secrets
 import sys
+import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -11,14 +14,21 @@ from jssp.errors import require_extra
 from jssp.training.settings import Settings
 
 
+def new_log_name(backend: str, algo: str) -> str:
+    """Name a run's subfolder: TensorBoard takes all files in one folder for one run."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{backend}-{algo}-{secrets.token_hex(3)}"
+
+
 class Reporter:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, log_name: str, steps: int) -> None:
         self._writer: Any = None
         if settings.tensorboard is not None:
             require_extra("tensorboard", "tensorboard")
             from torch.utils.tensorboard import SummaryWriter
 
-            self._writer = SummaryWriter(str(settings.tensorboard))
+            # A run that crashed has logged beyond the checkpoint that it resumes from.
+            folder = Path(settings.tensorboard, log_name)
+            self._writer = SummaryWriter(str(folder), purge_step=steps + 1 if steps else None)
         self._bar = tqdm(
             total=1,
             disable=not settings.progress,
@@ -39,7 +49,8 @@ class Reporter:
         self, progress: float, steps: int, seconds: float, gap: float, metrics: Mapping[str, float]
     ) -> None:
         best = f", best {gap:.2f}% over the bound" if gap < math.inf else ""
-        self._bar.set_postfix_str(f"{steps:,} steps, {steps / seconds:,.0f}/s{best}", refresh=False)
+        status = f"{steps:,} steps, {steps / seconds:,.0f}/s{best}"
+        self._bar.set_postfix_str(status, refresh=not self._bar.n)  # the first at once
         self._bar.update(progress - self._bar.n)
         self.log(steps, {f"train/{name}": value for name, value in metrics.items()})
 

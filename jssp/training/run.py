@@ -14,6 +14,7 @@ import torch
 
 from jssp.budget import stop_on_ctrl_c
 from jssp.errors import InputError
+from jssp.files.content import notify
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
 from jssp.policy.decoding import one_torch_thread, warm_up
@@ -21,9 +22,9 @@ from jssp.policy.networks import Architecture
 from jssp.policy.policy import Policy, as_policy
 from jssp.training import checkpoint
 from jssp.training.checkpoint import Checkpoint
-from jssp.training.reporting import Reporter
+from jssp.training.reporting import Reporter, new_log_name
 from jssp.training.settings import ALGOS, Settings
-from jssp.training.validation import Validator, validation_shops
+from jssp.training.validation import Validator, affordable_count, validation_shops
 
 _CHECKPOINT_SECONDS = 30
 
@@ -41,7 +42,8 @@ class Run:
                 ...  # update run.network, using run.optimizer and run.ent_coef
                 run.record(steps)
 
-    Afterwards `run.network` holds the weights that validated best.
+    Afterwards `run.network` holds the weights that validated best. `guard.guarded` belongs around
+    all of that.
     """
 
     def __init__(self, backend: str, given: Mapping[str, Any]) -> None:
@@ -66,7 +68,9 @@ class Run:
         self.threads = settings.threads or count_cores()
         self.steps: int = resumed.steps if resumed else 0
         self.seconds: float = resumed.seconds if resumed else 0.0
-        self.history: list[dict[str, float]] = resumed.history if resumed else []
+        # One that was resumed with its budget spent has only its result to save.
+        self._least_steps = self.steps + (self.progress < 1)
+        self._log_name = (resumed and resumed.log_name) or new_log_name(backend, settings.algo)
         # A resumed run must not replay the shops that it has seen.
         seeds = np.random.SeedSequence([settings.seed, self.steps])
         self.seed = int(seeds.generate_state(1)[0] >> 1)
@@ -82,13 +86,27 @@ class Run:
         self._best = resumed.best if resumed else Policy.snapshot(self.network)
         self._best_gap = math.inf
         self._has_head_start = bool(resumed or start)
-        self._validator = Validator(validation_shops(settings), self.threads)
+        self._prepare_validation(resumed)
         warm_up(self.network)
+
+    def _prepare_validation(self, resumed: Checkpoint | None) -> None:
+        """Gaps compare only on the same shops, so a resumed run keeps its own or starts afresh."""
+        self.history: list[dict[str, float]] = []
+        self._validation_count = affordable_count(self.settings)
+        if resumed and resumed.validates_alike(self.settings):
+            self.history, self._validation_count = resumed.history, resumed.validation_count
+        elif resumed and resumed.history:
+            notify("The validation shops have changed, so the run's history starts again.")
+        shops = validation_shops(self.settings, self._validation_count)
+        self._validator = Validator(shops, self.threads)
+        self._validation_digest = checkpoint.digest(shops)
 
     def __enter__(self) -> "Run":
         with ExitStack() as stack:
             self._ctrl_c = stack.enter_context(stop_on_ctrl_c())
-            self._reporter = stack.enter_context(Reporter(self.settings))
+            self._reporter = stack.enter_context(
+                Reporter(self.settings, self._log_name, self.steps)
+            )
             stack.enter_context(one_torch_thread())
             self._started = perf_counter() - self.seconds
             self._saved_at = self.seconds
@@ -103,6 +121,9 @@ class Run:
         with self._cleanup:
             if error_type is not None:
                 return
+            if not self.has_learned:
+                message = "Training stopped before its first update, so nothing was saved."
+                raise KeyboardInterrupt(message) if self.interrupted else InputError(message)
             if not self.history or self.history[-1]["steps"] < self.steps:
                 self._validate()
             if self.settings.out is not None:
@@ -125,6 +146,10 @@ class Run:
     @property
     def ent_coef(self) -> float:
         return self._annealed(self.settings.ent_coef)
+
+    @property
+    def has_learned(self) -> bool:
+        return self.steps >= self._least_steps
 
     @property
     def interrupted(self) -> bool:
@@ -161,6 +186,9 @@ class Run:
             "history": self.history,
             "instances": checkpoint.digest(self.settings.instances),
             "validation": checkpoint.digest(self.settings.validation),
+            "validation_count": self._validation_count,
+            "validation_digest": self._validation_digest,
+            "log_name": self._log_name,
             "settings": self.settings.recipe(),
         }
         return json.loads(json.dumps(recipe, default=lambda value: np.asarray(value).tolist()))

@@ -11,7 +11,7 @@ from jssp.problem.bounds import lower_bound_ticks
 from jssp.problem.instance import Instance
 from jssp.training.settings import Settings
 
-_SHOPS = 192
+MOST_SHOPS = 192
 # A small budget gets fewer shops, so that validation stays a fraction of it.
 _STEPS_A_SHOP, _SECONDS_A_SHOP = 1000, 0.3
 _OPERATIONS = 200_000
@@ -19,14 +19,19 @@ _OPERATIONS = 200_000
 VALIDATION_SEED = (2**40, 1)
 
 
-def validation_shops(settings: Settings) -> Sequence[Instance]:
-    """The user's validation shops, else their training shops, else held-out synthetic ones."""
+def affordable_count(settings: Settings) -> int:
+    """How many validation shops suit the budget."""
+    steps, seconds = settings.total_timesteps or np.inf, settings.seconds or np.inf
+    return int(np.clip(min(steps / _STEPS_A_SHOP, seconds / _SECONDS_A_SHOP), 16, MOST_SHOPS))
+
+
+def validation_shops(settings: Settings, count: int | None = None) -> Sequence[Instance]:
+    """The user's validation shops, else up to `count` of their training or of synthetic shops."""
     if settings.validation is not None:
         return settings.validation
     source = replace(settings, curriculum=False).source()
     rng = np.random.default_rng(VALIDATION_SEED)
-    steps, seconds = settings.total_timesteps or np.inf, settings.seconds or np.inf
-    count = int(np.clip(min(steps / _STEPS_A_SHOP, seconds / _SECONDS_A_SHOP), 16, _SHOPS))
+    count = count or affordable_count(settings)
     shops: list[Instance] = []
     operations = 0
     for index in rng.permutation(len(source.instances) or count)[:count]:
