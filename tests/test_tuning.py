@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import optuna
 import pytest
+import torch
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 from optuna.trial import TrialState
 
@@ -14,6 +16,8 @@ import jssp
 import jssp_tuning
 import sb3_jssp
 from jssp import InputError
+from jssp.policy.networks import CandidateNetwork
+from jssp.training.run import DivergedError
 from jssp.training.settings import Settings
 from jssp_tuning.storage import open_storage
 from tests.shops import JSSP, SMALL
@@ -101,6 +105,77 @@ def test_a_diverging_trial_fails_alone_and_no_point_is_trained_twice(journal):
     assert study.best_params == {"learning_rate": 1e-3}
 
 
+@pytest.mark.parametrize(
+    ("space", "error", "message"),
+    [
+        ({"learning_rate": CategoricalDistribution([1e30])}, DivergedError, "^Training diverged"),
+        ({"gamma": FloatDistribution(2, 3)}, InputError, "^gamma is 2"),
+    ],
+)
+def test_a_study_whose_trials_all_fail_raises_their_error(journal, tmp_path, space, error, message):
+    with pytest.raises(error, match=message):
+        tune(journal, 2, space=space, out=tmp_path / "best.json")
+    assert not (tmp_path / "best.json").exists()
+
+
+def test_earlier_trials_do_not_hide_that_all_new_ones_fail(journal):
+    tune(journal, 1, reruns=0)
+    with pytest.raises(InputError, match=r"^gamma is 2"):
+        tune(journal, 2, space={"gamma": FloatDistribution(2, 3)})
+
+
+def test_interrupted_defaults_are_run_again_once(journal, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(optuna.Trial, "report", lambda *_: signal.raise_signal(signal.SIGTERM))
+        tune(journal, 3)
+    tune(journal, 1, reruns=0)
+    lost, again, other = tune(journal, 1, reruns=0).trials
+    assert [trial.state.name for trial in (lost, again, other)] == ["FAIL", "COMPLETE", "COMPLETE"]
+    assert lost.params == again.params != other.params
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_stale_heartbeat_loses_only_its_trial(postgres, monkeypatch, moment):
+    name, score = f"stale {time.time()}", jssp_tuning.Objective.__call__
+
+    def sleep_through_the_grace_period(trial):
+        storage = open_storage(postgres)
+        storage.grace_period = -1
+        study = optuna.load_study(study_name=name, storage=storage)
+        while trial.number == 0 and study.trials[0].state == TrialState.RUNNING:
+            optuna.storages.fail_stale_trials(study)
+
+    def score_sleepily(objective, trial):
+        if moment == "before":
+            sleep_through_the_grace_period(trial)
+        value = score(objective, trial)
+        sleep_through_the_grace_period(trial)
+        return value
+
+    monkeypatch.setattr(jssp_tuning.Objective, "__call__", score_sleepily)
+    study = tune(postgres, 2, study=name, reruns=0)
+    assert [trial.state.name for trial in study.trials] == ["FAIL", "COMPLETE"]
+
+
+@pytest.mark.parametrize("backend", ["sb3", "reference"])
+def test_trials_in_threads_score_as_they_do_alone_even_with_dropout(backend, monkeypatch):
+    def read_with_dropout(network, observations, read=CandidateNetwork.read):
+        logits, summary = read(network, observations)
+        return logits, torch.nn.functional.dropout(summary)
+
+    monkeypatch.setattr(CandidateNetwork, "read", read_with_dropout)
+    objective, curves = jssp_tuning.Objective(**TINY | {"backend": backend}, reruns=0), []
+    threads = torch.get_num_threads()
+    for n_jobs in (1, 2):
+        study = optuna.create_study()
+        for clip_range in (0.1, 0.3):
+            study.enqueue_trial(objective.first_params | {"clip_range": clip_range})
+        study.optimize(objective, n_trials=2, n_jobs=n_jobs)
+        curves.append([trial.intermediate_values for trial in study.trials])
+    assert curves[0] == curves[1]
+    assert torch.get_num_threads() == threads
+
+
 def test_the_objective_works_in_a_users_study_on_variants_of_their_shops():
     shop = jssp.generate(5, 5, seed=0)
     space = {"gamma": FloatDistribution(0.9, 1)}
@@ -109,8 +184,10 @@ def test_the_objective_works_in_a_users_study_on_variants_of_their_shops():
     )
     study = optuna.create_study()
     study.optimize(objective, n_trials=2)
-    assert 0 <= study.best_value < 100
-    assert shop not in objective._given["validation"]
+    assert 0 < study.best_value < 100
+    for variant in objective._given["validation"]:
+        ratios = (variant.durations * float(variant.tick)) / shop.durations
+        assert 0.69 < ratios.min() < ratios.max() < 1.31
 
 
 def test_best_json_feeds_training_and_the_report_stands_alone(cli):
@@ -209,6 +286,15 @@ def test_the_lock_of_a_killed_process_is_taken_over(tmp_path, monkeypatch):
         assert len(tune("runs/journal", 1, reruns=0).trials) == 1
 
 
+def test_a_journal_needs_no_symbolic_links_and_outlives_a_broken_one(journal, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EINVAL, "A required privilege is not held by the client")
+
+    Path(f"{journal}.lock").symlink_to("moved/studies.journal")
+    monkeypatch.setattr(os, "symlink", refuse)
+    assert len(tune(journal, 1, reruns=0).trials) == 1
+
+
 @pytest.mark.parametrize(
     "url",
     [
@@ -223,6 +309,7 @@ def test_the_lock_of_a_killed_process_is_taken_over(tmp_path, monkeypatch):
 def test_a_password_appears_in_no_output(cli, url):
     result = cli(*COMMAND, "--trials", 1, "--storage", url)
     assert (result.exit_code, "hunter2" in result.output) == (2, False)
+    assert "database" in result.stderr or "storage URL" in result.stderr
 
 
 def test_a_file_that_is_no_journal_is_left_alone(tmp_path):

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from optuna import Trial, TrialPruned
 from optuna.study import StudyDirection
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from jssp.errors import InputError, check_choice, check_whole
 from jssp.policy.policy import as_policy, checksum
 from jssp.problem.instance import Instance
 from jssp.training.checkpoint import digest
-from jssp.training.run import Run
+from jssp.training.guard import own_turn
+from jssp.training.run import DivergedError, Run
 from jssp.training.settings import ALGOS
 from jssp.training.validation import VALIDATION_SEED, validation_shops
 from jssp_tuning.space import Space, contains, searched, suggest
@@ -33,6 +34,8 @@ class Objective:
     Its value is the mean gap of greedy schedules to the lower bounds of fixed shops, in percent.
     A trial that would lead the study first trains again on `reruns` fresh seeds, and its value is
     the mean of all its runs. So the best trial is always one that was re-run.
+
+    Trials in threads, as with `n_jobs`, take turns to train, so each scores as it does alone.
     """
 
     def __init__(
@@ -56,7 +59,8 @@ class Objective:
             "total_timesteps": trial_steps,
             "progress": False,
         }
-        self.settings = Run(backend, self._given).settings
+        with own_turn():  # a run seeds torch
+            self.settings = Run(backend, self._given).settings
         self.space = searched(space, self.settings)
         self._given["instances"] = self.settings.instances  # read once, for all trials
         shops = validation_shops(self.settings)
@@ -90,8 +94,16 @@ class Objective:
             raise InputError('A lower gap is better; create the study with direction="minimize".')
         params = {name: suggest(trial, name, space) for name, space in self.space.items()}
         for other in trial.study.get_trials(deepcopy=False):
-            if other.number < trial.number and other.params == params:  # a small discrete space
+            # Points come up twice in a small discrete space.
+            if other.number < trial.number and other.params == params and settles_its_point(other):
                 raise TrialPruned(f"Trial {other.number} has tried this point.")
+        try:
+            return self._value(trial, params)
+        except DivergedError:
+            trial.set_user_attr("diverged", True)
+            raise
+
+    def _value(self, trial: Trial, params: dict[str, Any]) -> float:
         gaps: list[float] = []
 
         def report(steps: int, gap: float) -> None:
@@ -119,6 +131,11 @@ class Objective:
         if recipe["interrupted"]:
             raise KeyboardInterrupt
         return recipe["validation_gap"]
+
+
+def settles_its_point(trial: FrozenTrial) -> bool:
+    """A failure says nothing about the trial's settings, unless they made it diverge."""
+    return trial.state != TrialState.FAIL or "diverged" in trial.user_attrs
 
 
 def _variants_of(shops: Sequence[Instance]) -> list[Instance]:

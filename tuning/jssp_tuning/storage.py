@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import optuna
 import psutil
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -44,16 +44,20 @@ def open_storage(location: str) -> BaseStorage:
         raise SQLAlchemyError(f"the URL is malformed or needs a driver ({error})") from None
 
 
-class _MendingLock(JournalFileSymlinkLock):
+class _MendingLock(JournalFileOpenLock):
     """Before each write, drops the half line that a full disk or a crash may have left.
 
     Optuna reads past one at the end, but would append to it and then refuse the whole journal.
+    Its default lock is a symbolic link, which takes a privilege on Windows.
     """
 
     def __init__(self, path: Path) -> None:
-        # Optuna would wait for ever for a dead process's lock, if its link were relative.
         self._journal = path.resolve()
         super().__init__(str(self._journal), grace_period=_LOCK_SECONDS)
+        # Optuna would wait for ever for a link that a dead process left before the folder moved.
+        link = Path(f"{self._journal}.lock")
+        if link.is_symlink() and not link.exists():
+            link.unlink(missing_ok=True)
 
     def acquire(self) -> bool:
         with self._journal.open("r+b") as file:  # before the lock, so that a failure leaves none
@@ -94,7 +98,7 @@ def storage_errors(location: str) -> Iterator[None]:
             message = message.replace(secret, "***")
         raise InputError(f"Cannot use the study's database: {message}") from None
     except OSError as error:
-        if "://" not in location:  # a failed write to the journal names no file
+        if error.errno and "://" not in location:  # a failed write to the journal names no file
             error.filename = error.filename or location
         raise
 

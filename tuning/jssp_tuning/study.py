@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 import optuna
-from optuna.exceptions import ExperimentalWarning
+from optuna.exceptions import ExperimentalWarning, UpdateFinishedTrialError
 from optuna.trial import TrialState
 from tqdm import tqdm
 
+from jssp.budget import sigterm_as_ctrl_c
 from jssp.errors import InputError, check_names, check_whole
 from jssp.files.saving import PathLike, check_writable, save
 from jssp.kernels import count_cores
-from jssp_tuning.objective import Objective
+from jssp.training.display import expendable_output
+from jssp_tuning.objective import Objective, settles_its_point
 from jssp_tuning.report import write_report
 from jssp_tuning.space import TUNABLE
 from jssp_tuning.storage import open_storage, settle_dead_trials, storage_errors, this_worker
@@ -27,6 +29,7 @@ from jssp_tuning.workers import repeat
 
 FORMAT_VERSION = 1
 _STARTUP_TRIALS = 4  # finish before any is pruned
+_FAIL_ALONE = (FloatingPointError, InputError)  # a trial's own settings can cause these
 
 
 def tune(
@@ -65,7 +68,7 @@ def tune(
     workers = max(min(workers or count_cores(), trials), 1)
     options.setdefault("threads", max(count_cores() // workers, 1))
     location = os.fspath(storage)
-    with _quiet_optuna(), storage_errors(location):
+    with sigterm_as_ctrl_c(), expendable_output(), _quiet_optuna(), storage_errors(location):
         if trials:
             opened = _add_trials(location, study, options, trials, workers, progress)
         else:
@@ -84,15 +87,22 @@ def _add_trials(
     study, objective = _open(location, name, options)
     task = partial(_run_trial, location, name, objective)
     bar = tqdm(total=trials, desc="Tuning", unit="trial", disable=not progress)
+    errors: list[Exception] = []
     try:
         with bar, closing(repeat(task, trials, workers, options["threads"])) as endings:
-            for _ in endings:
+            for error in endings:
+                errors += filter(None, [error])
                 settle_dead_trials(study)
                 bar.update()
     except KeyboardInterrupt:
         raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
     finally:
         settle_dead_trials(study)
+    # Divergence is a finding about a point. With nothing else found, it too is the study's error.
+    faults = [error for error in errors if not isinstance(error, FloatingPointError)]
+    if len(faults) == trials or (errors and not _has_completed(study)):
+        raise errors[-1]
+    _best_trial(study)  # raises if these trials only repeated points that had failed
     return study
 
 
@@ -107,8 +117,12 @@ def summarise(study: optuna.Study) -> dict[str, Any]:
     }
 
 
+def _has_completed(study: optuna.Study) -> bool:
+    return bool(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]))
+
+
 def _best_trial(study: optuna.Study) -> optuna.trial.FrozenTrial:
-    if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
+    if not _has_completed(study):
         errors = list(filter(None, (trial.user_attrs.get("error") for trial in study.trials)))
         raise InputError(f"No trial has completed. {errors[-1] if errors else 'Add more trials.'}")
     return study.best_trial
@@ -134,9 +148,15 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
                 f"Study {name!r} has {key} {stored[key]!r}, not {value!r}, so the scores would "
                 "not compare. Use the same options, or another study name."
             )
-    if not study.trials:
-        study.enqueue_trial(objective.first_params, skip_if_exists=True)
+    _enqueue_defaults(study, objective)
     return study, objective
+
+
+def _enqueue_defaults(study: optuna.Study, objective: Objective) -> None:
+    """Queue the defaults, and again if their trial was interrupted or lost."""
+    queued = [trial for trial in study.trials if "fixed_params" in trial.system_attrs]
+    if not any(map(settles_its_point, queued)):
+        study.enqueue_trial(objective.first_params)
 
 
 def _load(location: str, name: str) -> optuna.Study:
@@ -153,22 +173,41 @@ def _load(location: str, name: str) -> optuna.Study:
     return study
 
 
-def _run_trial(location: str, name: str, objective: Objective) -> None:
+def _run_trial(location: str, name: str, objective: Objective) -> Exception | None:
+    """Return the error that ends only this trial, if any. Raise one that ends the study."""
+    number: int | None = None
+    failure: BaseException | None = None
+
     def run(trial: optuna.Trial) -> float:
+        nonlocal number, failure
+        number = trial.number
         trial.set_user_attr("worker", this_worker())
         # One seed for the study would repeat its points in each worker and after each resume.
-        seed = np.random.SeedSequence([objective.settings.seed, trial.number]).generate_state(1)
+        seed = np.random.SeedSequence([objective.settings.seed, number]).generate_state(1)
         trial.study.sampler = optuna.samplers.TPESampler(seed=int(seed[0]))
         try:
             return objective(trial)
-        except (FloatingPointError, InputError) as error:
-            trial.set_user_attr("error", str(error))
+        except (optuna.TrialPruned, UpdateFinishedTrialError):
+            raise
+        except BaseException as error:
+            failure = error
+            if isinstance(error, _FAIL_ALONE):
+                trial.set_user_attr("error", str(error))
             raise
 
     with _quiet_optuna(), storage_errors(location):
         pruner = optuna.pruners.MedianPruner(n_startup_trials=_STARTUP_TRIALS)
         study = optuna.load_study(study_name=name, storage=open_storage(location), pruner=pruner)
-        study.optimize(run, n_trials=1, catch=(FloatingPointError, InputError))
+        try:
+            study.optimize(run, n_trials=1, catch=_FAIL_ALONE)
+        except (UpdateFinishedTrialError, ValueError, AssertionError):
+            # Optuna raises any of these at the end of a trial that it has failed meanwhile.
+            if number is None or study.trials[number].state != TrialState.FAIL:
+                raise
+            failure = failure or TimeoutError("a trial was given up, for its heartbeat had stopped")
+        if failure is None or isinstance(failure, (*_FAIL_ALONE, TimeoutError)):
+            return failure
+        raise failure
 
 
 @contextmanager

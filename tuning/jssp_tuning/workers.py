@@ -2,23 +2,28 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import TypeVar
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 from tqdm import tqdm
 
+from jssp.training.display import Expendable
+
+Outcome = TypeVar("Outcome")
+
 
 def repeat(
-    task: Callable[[], None], count: int, workers: int, threads: int
-) -> Generator[None, None, None]:
-    """Run `task` `count` times, and yield each time that one ends or its process dies."""
+    task: Callable[[], Outcome], count: int, workers: int, threads: int
+) -> Generator[Outcome | ChildProcessError, None, None]:
+    """Run `task` `count` times, and yield what each returns, or an error if its process dies."""
     if workers == 1:
         for _ in range(count):
-            task()
-            yield
+            yield task()
         return
     # A pool for each worker, because a death breaks a whole pool.
     running: dict[Future, ProcessPoolExecutor] = {}
@@ -30,11 +35,13 @@ def repeat(
                 running[pool.submit(task)] = pool
                 count -= 1
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if not isinstance(future.exception(), BrokenProcessPool):
-                    future.result()
-                    idle.append(running[future])
-                del running[future]
-                yield
+                if isinstance(future.exception(), BrokenProcessPool):
+                    del running[future]
+                    yield ChildProcessError("a trial's process died, perhaps for lack of memory")
+                else:
+                    outcome = future.result()
+                    idle.append(running.pop(future))
+                    yield outcome
     finally:
         for pool in (*idle, *running.values()):
             pool.shutdown(kill_workers=pool not in idle)
@@ -46,8 +53,10 @@ def _start_worker(threads: int) -> ProcessPoolExecutor:
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """Leave Ctrl-C and SIGTERM to the parent, and do not outlive it."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.stdout, sys.stderr = Expendable(sys.stdout), Expendable(sys.stderr)
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
 
     def watch() -> None:
