@@ -1,9 +1,9 @@
 """PPO and A2C, with a training step that learns from whole arrays."""
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from ray.rllib.algorithms.ppo import PPO
@@ -11,6 +11,7 @@ from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODUL
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils import metrics as keys
 
+from rllib_jssp.remote import RunnerGroup, update_learners
 from rllib_jssp.runner import ArrayEnvRunner, Fragment, assemble
 
 
@@ -25,6 +26,15 @@ class JobShopPPO(PPO):
 
         return JobShopPPOConfig()
 
+    def setup(self, config: Any) -> None:
+        try:
+            # RLlib has no setting for the group's class.
+            with patch("ray.rllib.algorithms.algorithm.EnvRunnerGroup", RunnerGroup):
+                super().setup(config)
+        except BaseException:
+            self.cleanup()  # or the runners that did start would keep their CPUs
+            raise
+
     @property
     def steps_sampled(self) -> int:
         key = keys.ENV_RUNNER_RESULTS, keys.NUM_ENV_STEPS_SAMPLED_LIFETIME
@@ -37,12 +47,9 @@ class JobShopPPO(PPO):
             with ThreadPoolExecutor(1) as pool:
                 sampling = pool.submit(self.sample_fragments)
                 self.learn_from(self._unlearned)
-                fragments = self._unlearned = sampling.result()
+                self._unlearned = sampling.result()
         else:
-            fragments = self.sample_fragments()
-            self.learn_from(fragments)
-        if not fragments:  # every runner is down; RLlib restarts them
-            time.sleep(0.1)
+            self.learn_from(self.sample_fragments())
         return self.env_runner.set_state(self._weights())
 
     def catch_up(self) -> None:
@@ -56,11 +63,7 @@ class JobShopPPO(PPO):
         # The local runner's weights stand still while the learner's change.
         weights = {COMPONENT_RL_MODULE: self.get_module().get_state()}
         arguments = weights, self.steps_sampled, self.progress
-        fragments = self.env_runner_group.foreach_env_runner(
-            lambda runner: runner.sample_arrays(*arguments),
-            local_env_runner=self.config.num_env_runners == 0,
-            timeout_seconds=self.config.sample_timeout_s,
-        )
+        fragments = self.env_runner_group.ask(lambda runner: runner.sample_arrays(*arguments))
         steps = sum(len(fragment.filled) for fragment in fragments)
         returns = [value for fragment in fragments for value in fragment.episode_returns]
         for key, value, reduce in (
@@ -81,8 +84,9 @@ class JobShopPPO(PPO):
         config, steps = self.config, self._steps_learned
         shape = self.get_module().observation_space.shape
         batch = SampleBatch(assemble(fragments, shape, np.random.default_rng(steps)))
-        results = self.learner_group.update(
-            batch=MultiAgentBatch({DEFAULT_MODULE_ID: batch}, len(batch)),
+        results = update_learners(
+            self.learner_group,
+            MultiAgentBatch({DEFAULT_MODULE_ID: batch}, len(batch)),
             timesteps={keys.NUM_ENV_STEPS_SAMPLED_LIFETIME: steps},
             num_epochs=config.num_epochs,
             minibatch_size=config.minibatch_size and min(config.minibatch_size, len(batch)),

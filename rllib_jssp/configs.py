@@ -3,9 +3,11 @@
 import math
 from typing import Any, Self
 
+import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
+from jssp.errors import InputError
 from jssp.simulator.formulation import ENV_IDS
 from jssp.training.settings import Settings
 from rllib_jssp.algorithms import JobShopA2C, JobShopPPO
@@ -30,7 +32,11 @@ class JobShopPPOConfig(PPOConfig):
             broadcast_env_runner_states=False,
             sample_timeout_s=600,  # the first call may compile; a dead runner fails at once anyway
         )
-        self.fault_tolerance(restart_failed_env_runners=True, delay_between_env_runner_restarts_s=0)
+        self.fault_tolerance(
+            restart_failed_env_runners=True,
+            delay_between_env_runner_restarts_s=0,
+            env_runner_restore_timeout_s=180,  # also how long a first start may take
+        )
         # Otherwise RLlib zeroes NaN gradients, and a diverged run goes on in silence.
         self.framework("torch", torch_skip_nan_gradients=True)
         self.reporting(log_gradients=False)
@@ -42,6 +48,7 @@ class JobShopPPOConfig(PPOConfig):
         envs_each = math.ceil(settings.n_envs / max(workers, 1))
         self.environment(f"jssp_envs:{ENV_IDS[settings.env]}", env_config=settings.env_options())
         self.env_runners(num_env_runners=workers, num_envs_per_env_runner=envs_each)
+        self._learn_on(settings.device)
         model = {"network": settings.network, "width": settings.width}
         self.rl_module(rl_module_spec=RLModuleSpec(JobShopModule, model_config=model))
         total, learners = envs_each * max(workers, 1) * settings.n_steps, max(self.num_learners, 1)
@@ -62,6 +69,15 @@ class JobShopPPOConfig(PPOConfig):
             grad_clip=settings.max_grad_norm,
             grad_clip_by="global_norm",
         )
+
+    def _learn_on(self, device: str) -> None:
+        index = torch.device(device).index or 0
+        if index and self.num_learners:
+            raise InputError(
+                f"Ray picks the GPUs of learner processes, so they cannot be held to {device}. "
+                "Use learners=0, or device cuda with CUDA_VISIBLE_DEVICES set where Ray starts."
+            )
+        self.learners(local_gpu_idx=index)
 
     def get_default_learner_class(self) -> type:
         return self._learner

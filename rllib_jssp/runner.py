@@ -61,10 +61,11 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         seed = config.seed if config.sampling_seed is None else config.sampling_seed
         place = (self.worker_index or 0, steps_so_far)
         seeds = np.random.SeedSequence(seed, spawn_key=place)
-        for_shops, for_actions = seeds.generate_state(2, np.uint64)
+        for_shops, for_actions, for_network = seeds.generate_state(3, np.uint64)
         options = {**config.env_config, "autoreset_mode": "SameStep"}
         if self.worker_index:
             options["threads"] = max(int(config.num_cpus_per_env_runner), 1)
+            torch.manual_seed(int(for_network))  # the driver's is seeded by its run
         self.shops = gymnasium.make_vec(config.env, config.num_envs_per_env_runner, **options)
         self._observations, _ = self.shops.reset(seed=int(for_shops))
         self._returns = np.zeros(self.shops.num_envs)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,19 @@ from ray.rllib.utils.torch_utils import convert_to_torch_tensor
 import jssp
 from jssp.errors import InputError, check_number, check_whole
 from jssp.policy.decoding import warm_up
+from jssp.training.guard import guarded
 from jssp.training.run import Run
 from rllib_jssp.algorithms import JobShopPPO
-from rllib_jssp.cluster import connect
+from rllib_jssp.cluster import connect, free_resources
 from rllib_jssp.configs import JobShopA2CConfig, JobShopPPOConfig
 from rllib_jssp.module import JobShopModule
+from rllib_jssp.remote import ask_learners, own_errors
 
 _LEAST_ENVS_A_WORKER = 32  # with fewer, the network's overhead outweighs the simulator
 _LOSSES = {"policy_loss": "policy_loss", "value_loss": "vf_loss", "entropy": "entropy"}
 
 
+@guarded
 def train(
     *,
     workers: int | None = None,
@@ -51,18 +55,18 @@ def train(
     check_number("gpus_per_learner", gpus_per_learner or 0)
     run = Run("rllib", settings)
     gpus = float(run.settings.device != "cpu") if gpus_per_learner is None else gpus_per_learner
-    with connect(address, cpus=max(workers or 0, run.threads) + learners):
+    with connect(address, cpus=max(workers or 0, run.threads) + learners), own_errors():
         workers = _count_workers(run, workers, learners, gpus)
         algorithm = build_algorithm(run, workers, learners, gpus)
         try:
             _push(run, algorithm)
             # Load the runners' kernels before the clock starts.
-            runners = algorithm.env_runner_group
-            runners.foreach_env_runner(lambda runner: warm_up(runner.module.network))
-            with run:
+            algorithm.env_runner_group.ask(lambda runner: warm_up(runner.module.network))
+            with run, _outliving_the_cluster(run):
                 while run.going():
                     _iterate(run, algorithm)
-            _push(run, algorithm)
+            with _outliving_the_cluster(run):
+                _push(run, algorithm)
         finally:
             algorithm.stop()
             with contextlib.suppress(OSError):
@@ -88,27 +92,45 @@ def to_policy(algorithm: Any) -> "jssp.Policy":
 
 
 def _count_workers(run: Run, workers: int | None, learners: int, gpus: float) -> int:
-    """Ray would wait for ever for resources that the cluster lacks."""
-    resources = ray.cluster_resources()
-    cpus = int(resources.get("CPU", 0)) - (0 if gpus else learners)
+    """Ray would wait for ever for resources that the cluster lacks, or that others hold."""
+    total = ray.cluster_resources()
+    if gpus * max(learners, 1) > total.get("GPU", 0):
+        raise InputError(f"The cluster has {total.get('GPU', 0):g} GPUs, too few for the learners.")
+    learner_cpus = 0 if gpus else learners
+    useful = min(total.get("CPU", 0) - learner_cpus, run.settings.n_envs // _LEAST_ENVS_A_WORKER)
+    wanted = max(int(useful), 0) if workers is None else workers
+    free = free_resources({"CPU": wanted + learner_cpus, "GPU": gpus * learners})
     if workers is None:
-        workers = max(min(cpus, run.settings.n_envs // _LEAST_ENVS_A_WORKER), 0)
-    if workers > cpus:
-        raise InputError(f"{workers} workers need a CPU each, and the cluster has {cpus} to give.")
-    if gpus * max(learners, 1) > resources.get("GPU", 0):
-        raise InputError(
-            f"The cluster has {resources.get('GPU', 0):g} GPUs, too few for the learners."
-        )
+        workers = max(min(wanted, int(free["CPU"]) - learner_cpus), 0)
+    for kind, needed in (("CPU", workers + learner_cpus), ("GPU", gpus * learners)):
+        if needed > free[kind]:
+            raise InputError(
+                f"The workers and learners need {needed:g} of the cluster's {total.get(kind, 0):g} "
+                f"{kind}s, and {free[kind]:g} are free. Ask for fewer, or end its other jobs."
+            )
     return workers
+
+
+@contextlib.contextmanager
+def _outliving_the_cluster(run: Run) -> Iterator[None]:
+    """The signal that stops a run may end its cluster too. The run has the weights to save."""
+    try:
+        yield
+    except (ray.exceptions.RayActorError, ChildProcessError):
+        if not run.interrupted:
+            raise
 
 
 def _iterate(run: Run, algorithm: JobShopPPO) -> None:
     rates = run.learning_rate, run.ent_coef
-    _on_learners(algorithm, lambda learner: learner.set_rates(*rates))
+    ask_learners(algorithm.learner_group, lambda learner: learner.set_rates(*rates))
     before, algorithm.progress = algorithm.steps_sampled, run.progress
     losses = algorithm.train().get(LEARNER_RESULTS, {}).get(DEFAULT_MODULE_ID, {})
     steps = algorithm.steps_sampled - before
-    if run.steps + steps >= (run.settings.total_timesteps or math.inf):
+    if not steps and not run.has_learned:
+        return  # every runner is being replaced, and the budget waits for a first update
+    # Learning lags a rollout behind, but not at the last, nor at the first, where a run may stop.
+    if not run.has_learned or run.steps + steps >= (run.settings.total_timesteps or math.inf):
         algorithm.catch_up()
     _pull(run, algorithm)
     metrics = {ours: float(losses[theirs]) for ours, theirs in _LOSSES.items() if theirs in losses}
@@ -126,21 +148,18 @@ def _push(run: Run, algorithm: JobShopPPO) -> None:
         network.load_state_dict(convert_to_torch_tensor(weights))
         _load_moments(learner.get_optimizer(), moments)
 
-    _on_learners(algorithm, receive)
     algorithm.get_module().network.load_state_dict(run.network.state_dict())
+    ask_learners(algorithm.learner_group, receive)
 
 
 def _pull(run: Run, algorithm: JobShopPPO) -> None:
     run.network.load_state_dict(algorithm.get_module().network.state_dict())
-    moments = _on_learners(
-        algorithm, lambda learner: convert_to_numpy(learner.get_optimizer().state_dict()["state"])
+    moments = ask_learners(
+        algorithm.learner_group,
+        lambda learner: convert_to_numpy(learner.get_optimizer().state_dict()["state"]),
     )
     _load_moments(run.optimizer, moments[0])
 
 
 def _load_moments(optimizer: Any, moments: Any) -> None:
     optimizer.load_state_dict(optimizer.state_dict() | {"state": convert_to_torch_tensor(moments)})
-
-
-def _on_learners(algorithm: JobShopPPO, function: Any) -> list[Any]:
-    return [result.get() for result in algorithm.learner_group.foreach_learner(function)]

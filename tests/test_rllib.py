@@ -1,10 +1,12 @@
 """RLlib with real Ray. `make test` runs these in a network namespace that has only loopback."""
 
+import contextlib
 import json
 import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 
 import gymnasium
@@ -25,10 +27,12 @@ import jssp
 import rllib_jssp
 import sb3_jssp
 from jssp.training.run import Run
+from jssp.training.settings import Settings
 from reference_jssp import a2c, ppo
 from rllib_jssp import training
 from tests.shops import JSSP
 from tests.test_envs import DEFAULT, IDS
+from tests.test_interruptions import assert_gone, wait_for
 from tests.test_reference import close
 
 pytestmark = pytest.mark.ray
@@ -168,22 +172,95 @@ class TestInTheCallersRay:
         assert result.metrics["num_env_steps_sampled_lifetime"] == 256
 
     def test_a_remote_learner_trains_on_a_workers_play_of_the_users_shops(self):
-        settings = TINY | {"sizes": None, "instances": [jssp.generate(4, 4, seed=0)]}
-        algorithm = rllib_jssp.train(total_timesteps=500, workers=1, learners=1, **settings)
-        assert algorithm.recipe["steps"] == 512
-
-    def test_a_budget_of_one_rollout_is_learned_from(self):
-        settings = TINY | {"total_timesteps": 128}
+        shop = jssp.generate(4, 4, seed=0)
+        # One rollout, which PPO's workers would leave for the next update.
+        settings = TINY | {"sizes": None, "instances": [shop], "total_timesteps": 128}
         before = Run("rllib", settings).network.actor.weight
-        after = rllib_jssp.to_policy(rllib_jssp.train(workers=1, **settings)).network.actor.weight
-        assert not torch.equal(before, after)
+        algorithm = rllib_jssp.train(workers=1, learners=1, **settings)
+        assert algorithm.recipe["steps"] == 128
+        assert not torch.equal(before, rllib_jssp.to_policy(algorithm).network.actor.weight)
+
+    def test_a_workers_refusal_is_the_commands_and_replaces_nothing(self, cli, tmp_path):
+        row = " ".join(f"{machine} 1" for machine in range(100))
+        (tmp_path / "huge.txt").write_text("\n".join(["2100 100", *[row] * 2100]))
+        (tmp_path / "out").write_text("earlier")
+        command = "train --backend rllib --workers 1 --instances huge.txt --seconds 0.01 --out out"
+        result = cli(*command.split())
+        assert result.exit_code == 2
+        assert result.stderr.splitlines()[-1].startswith("jssp: 256 copies of a shop this large")
+        assert (tmp_path / "out").read_text() == "earlier"
+
+    def test_a_runners_errors_arrive_and_so_does_its_repeated_death(self, monkeypatch):
+        monkeypatch.setattr("rllib_jssp.remote._MOST_LOSSES", 2)
+        algorithm = training.build_algorithm(Run("rllib", TINY), workers=1)
+        runners = algorithm.env_runner_group
+
+        def fail_unsendably(_runner):
+            raise KeyError("mine", threading.Lock())
+
+        with pytest.raises(ZeroDivisionError) as caught:
+            runners.ask(lambda _runner: 1 / 0)
+        assert "in <lambda>" in str(caught.value.__cause__)
+        with pytest.raises(RuntimeError, match=r"KeyError.*mine"):
+            runners.ask(fail_unsendably)
+        with pytest.raises(ChildProcessError, match="worker 1 was lost 2 times in a row"):
+            for _ in range(600):
+                algorithm.restore_env_runners(runners)
+                runners.ask(lambda _runner: os._exit(1))
+        algorithm.stop()
+
+    def test_an_error_as_a_runner_starts_is_its_own(self):
+        config = rllib_jssp.JobShopPPOConfig().environment(env_config={"reward": "none"})
+        with pytest.raises(jssp.InputError, match=r"^reward is 'none'"):
+            config.env_runners(num_env_runners=1).build_algo()
+
+    def test_one_learners_error_does_not_wait_for_its_peer(self, monkeypatch):
+        class Refusing(rllib_jssp.learners.PPOLearner):
+            def compute_losses(self, **arguments):
+                if torch.distributed.get_rank() == 1:
+                    raise jssp.InputError("Not this batch.")
+                return super().compute_losses(**arguments)
+
+        monkeypatch.setattr(rllib_jssp.JobShopPPOConfig, "_learner", Refusing)
+        with pytest.raises(jssp.InputError) as caught:
+            rllib_jssp.train(total_timesteps=500, workers=0, learners=2, **TINY)
+        assert (type(caught.value), str(caught.value)) == (jssp.InputError, "Not this batch.")
+
+    def test_a_busy_cluster_is_not_waited_for(self, monkeypatch):
+        monkeypatch.setattr("rllib_jssp.cluster._BUSY_SECONDS", 0.2)
+        others = ray.util.placement_group([{"CPU": 2}])
+        try:
+            assert others.wait(30)
+            while ray.available_resources().get("CPU"):
+                time.sleep(0.05)
+            with pytest.raises(jssp.InputError, match="need 1 of the cluster's 2 CPUs, and 0 are"):
+                rllib_jssp.train(total_timesteps=500, workers=1, **TINY)
+            unasked = rllib_jssp.train(total_timesteps=500, **TINY | {"n_envs": 32})
+            assert unasked.recipe["workers"] == 0
+            config = rllib_jssp.JobShopPPOConfig().fault_tolerance(env_runner_restore_timeout_s=0.2)
+            with pytest.raises(TimeoutError, match="no room"):
+                config.build_algo()
+        finally:
+            ray.util.remove_placement_group(others)
 
     @pytest.mark.parametrize(
-        "options", [{"workers": 50}, {"gpus_per_learner": 64}, {"address": "127.0.0.1:1"}]
+        ("options", "message"),
+        [
+            ({"workers": 50}, "need 50 of the cluster's 2 CPUs"),
+            ({"gpus_per_learner": 64}, "has 0 GPUs"),
+            ({"address": "127.0.0.1:1"}, "already connected"),
+        ],
     )
-    def test_what_the_cluster_cannot_give_is_refused(self, options):
-        with pytest.raises(jssp.InputError):
+    def test_what_the_cluster_cannot_give_is_refused(self, options, message):
+        with pytest.raises(jssp.InputError, match=message):
             rllib_jssp.train(total_timesteps=500, **TINY, **options)
+
+    def test_the_learner_gets_the_gpu_that_is_named(self):
+        second = Settings.resolve({"device": "cuda:1"})
+        config = rllib_jssp.JobShopPPOConfig().with_settings(second, workers=0)
+        assert config.local_gpu_idx == 1
+        with pytest.raises(jssp.InputError, match="cannot be held to cuda:1"):
+            config.learners(num_learners=1).with_settings(second, workers=0)
 
 
 @pytest.fixture
@@ -241,20 +318,28 @@ def test_two_nodes_sample_fresh_shops_and_survive_a_killed_runner(two_nodes, mon
     assert not ray.is_initialized()
 
 
-def test_the_default_start_is_private_and_gone_after_ctrl_c(tmp_path):
-    command = [JSSP, "train", "--backend", "rllib", "--seconds", "100", "--workers", "1", "--json"]
-    environment = os.environ | {"RAY_ADDRESS": "127.0.0.1:1"}  # which it must not join
+@pytest.mark.parametrize(
+    ("ending", "processes"),
+    [(signal.SIGINT, "--workers 1"), (signal.SIGTERM, "--workers 0 --learners 1")],
+)
+def test_the_default_start_is_private_and_gone_after_a_signal(tmp_path, ending, processes):
+    command = [JSSP, *f"train --backend rllib --seconds 100 --sizes 5x5 {processes} --json".split()]
+    temporary = tmp_path / ("too long for a socket" * 3)
+    temporary.mkdir()
+    # It must not join the cluster in RAY_ADDRESS.
+    environment = os.environ | {"RAY_ADDRESS": "127.0.0.1:1", "TMPDIR": str(temporary)}
     driver = psutil.Popen(
         command, cwd=tmp_path, env=environment, start_new_session=True,
         stdout=subprocess.PIPE, stderr=subprocess.PIPE,
     )  # fmt: skip
-    shown = b""
-    while b"Training" not in shown and driver.poll() is None:
-        shown += driver.stderr.read1()
+    wait_for(driver, b"steps")
     family = [driver, *driver.children(recursive=True)]
     sockets = [connection for member in family for connection in member.net_connections()]
     commands = " ".join(word for member in family for word in member.cmdline())
-    os.killpg(driver.pid, signal.SIGINT)  # as a terminal does
+    os.killpg(driver.pid, ending)  # as a terminal does
+    for member in family if ending == signal.SIGTERM else ():  # and as Slurm does
+        with contextlib.suppress(psutil.NoSuchProcess):
+            member.terminate()
     output, _ = driver.communicate(timeout=60)
 
     assert sum(connection.status == "LISTEN" for connection in sockets) > 2
@@ -266,8 +351,7 @@ def test_the_default_start_is_private_and_gone_after_ctrl_c(tmp_path):
     assert "dashboard.py" not in commands
     assert json.loads(output)["interrupted"]
     assert jssp.Policy.load(tmp_path / "policy.safetensors").recipe["backend"] == "rllib"
-    _, alive = psutil.wait_procs(family, timeout=3)
-    assert [member for member in alive if member.status() != "zombie"] == []
+    assert_gone(family)
 
 
 def test_an_address_where_no_ray_answers_gives_one_error(cli, monkeypatch):
