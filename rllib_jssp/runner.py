@@ -12,6 +12,7 @@ from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
 from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import sample_actions
+from jssp.training.advantages import estimate_advantages
 
 
 class Fragment(NamedTuple):
@@ -60,10 +61,11 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         seed = config.seed if config.sampling_seed is None else config.sampling_seed
         place = (self.worker_index or 0, steps_so_far)
         seeds = np.random.SeedSequence(seed, spawn_key=place)
-        for_shops, for_actions = seeds.generate_state(2, np.uint64)
+        for_shops, for_actions, for_network = seeds.generate_state(3, np.uint64)
         options = {**config.env_config, "autoreset_mode": "SameStep"}
         if self.worker_index:
             options["threads"] = max(int(config.num_cpus_per_env_runner), 1)
+            torch.manual_seed(int(for_network))  # the driver's is seeded by its run
         self.shops = gymnasium.make_vec(config.env, config.num_envs_per_env_runner, **options)
         self._observations, _ = self.shops.reset(seed=int(for_shops))
         self._returns = np.zeros(self.shops.num_envs)
@@ -78,7 +80,8 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         rewards: NDArray,
         dones: NDArray,
     ) -> dict[str, NDArray]:
-        targets = value_targets(
+        # RLlib's own estimate needs an extra row for each episode.
+        advantages = estimate_advantages(
             rewards, values, dones, final_values, self.config.gamma, self.config.lambda_
         )
         log_probs = torch.from_numpy(logits).log_softmax(2).numpy()
@@ -86,26 +89,10 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
             Columns.ACTIONS: actions,
             Columns.ACTION_DIST_INPUTS: logits,
             Columns.ACTION_LOGP: np.take_along_axis(log_probs, actions[..., None], 2)[..., 0],
-            Columns.VALUE_TARGETS: targets,
-            Columns.ADVANTAGES: targets - values,
+            Columns.VALUE_TARGETS: advantages + values,
+            Columns.ADVANTAGES: advantages,
         }
         return {name: np.concatenate(column) for name, column in columns.items()}
-
-
-def value_targets(
-    rewards: NDArray,
-    values: NDArray,
-    dones: NDArray,
-    final_values: NDArray,
-    gamma: float,
-    lambda_: float,
-) -> NDArray:
-    """Lambda-returns for (step, env) arrays. RLlib's own need an extra row for each episode."""
-    targets, ahead = np.empty_like(values), final_values
-    for step in reversed(range(len(values))):
-        targets[step] = rewards[step] + gamma * ~dones[step] * ahead
-        ahead = lambda_ * targets[step] + (1 - lambda_) * values[step]
-    return targets
 
 
 def assemble(
