@@ -16,7 +16,8 @@ def main(trials: int = 12, trial_steps: int = 200_000, workers: int = 2) -> optu
         out=output("best.json"),
         report=output("study.html"),
     )
-    print(f"The defaults: {study.trials[0].value:.2f}% over the lower bound")
+    defaults = study.get_trials(states=[optuna.trial.TrialState.COMPLETE])[0]  # they go first
+    print(f"The defaults: {defaults.value:.2f}% over the lower bound")
     print(f"The best:     {study.best_value:.2f}% with {study.best_params}")
     return study
 

@@ -11,6 +11,10 @@ class InputError(ValueError):
     """A shop, file, action or setting that cannot be used. The message says why."""
 
 
+class PartError(InputError):
+    """A user's own function or network returned something that cannot be used."""
+
+
 class NoScheduleError(RuntimeError):
     """A method ran out of time before it had any schedule."""
 

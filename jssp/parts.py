@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jssp.errors import InputError
+from jssp.errors import InputError, PartError
 
 
 def name_of(part: Any) -> str:
@@ -58,5 +58,5 @@ def check_finite(role: str, part: Any, values: NDArray) -> None:
         raise returned_error(role, part, "NaN or infinity")
 
 
-def returned_error(role: str, part: Any, problem: str) -> InputError:
-    return InputError(f"Your {role}, {name_of(part)}, returned {problem}.")
+def returned_error(role: str, part: Any, problem: str) -> PartError:
+    return PartError(f"Your {role}, {name_of(part)}, returned {problem}.")

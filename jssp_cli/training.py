@@ -19,6 +19,7 @@ from jssp_cli.command import (
     pop_reading_options,
     reading_options,
 )
+from jssp_cli.parts import imported, names_code
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -35,18 +36,32 @@ problem_options = options(
     ),
     click.option("--algo", type=click.Choice(["ppo", "a2c", "reinforce"]), help="[default: ppo]"),
     click.option(
-        "--instances", cls=ListOption, metavar="PATH...", help="Your own files or folders."
+        "--instances",
+        cls=ListOption,
+        metavar="PATH...",
+        help="Your own files or folders, or a function as MODULE:NAME.",
     ),
     click.option("--validation", cls=ListOption, metavar="PATH...", help="Your held-out shops."),
     reading_options,
     click.option("--sizes", callback=_sizes, metavar="JxM,...", help="Sizes of the random shops."),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),
     click.option("--env", type=click.Choice(["default", "textbook"])),
-    click.option("--features", metavar="NAME", help="cheap, lookahead, graph or rollout."),
-    click.option("--network", metavar="NAME", help="pooling, attention or structure2vec."),
+    click.option(
+        "--features", metavar="NAME", help="cheap, lookahead, graph, rollout or disjunctive."
+    ),
+    click.option(
+        "--network",
+        metavar="NAME",
+        help="pooling, attention, structure2vec, message-passing, or your own as MODULE:NAME.",
+    ),
+    click.option("--extra-features", metavar="MODULE:NAME", help="Your own function of the view."),
+    click.option("--candidates", type=click.Choice(["default", "active", "non-delay"])),
+    click.option("--max-operations", type=int, help="The disjunctive graph's padding."),
     click.option("--max-jobs", type=int, help="The textbook state's padding. [default: 20]"),
     click.option("--max-machines", type=int, help="Likewise. [default: 20]"),
-    click.option("--reward", type=click.Choice(["bound", "shaped", "sparse"])),
+    click.option(
+        "--reward", metavar="NAME", help="bound, shaped, sparse, or your own as MODULE:NAME."
+    ),
     click.option("--init", metavar="FILE|default", help="A policy to start from."),
     click.option(
         "--params", metavar="FILE", help="Any other settings, such as learning_rate, as JSON."
@@ -63,7 +78,12 @@ def gather_settings(out: str, params: str | None = None, **given: Any) -> dict[s
     check_not_an_input(out, [params])
     settings = {} if params is None else _read_params(params)
     reading = pop_reading_options(given)
+    for name in given.keys() & {"network", "extra_features", "reward"}:
+        given[name] = imported(given[name])
     for name in given.keys() & {"instances", "validation"}:
+        if name == "instances" and len(given[name]) == 1 and names_code(given[name][0]):
+            given[name] = imported(given[name][0])
+            continue
         check_not_an_input(out, given[name])
         given[name] = as_instances(given[name], **reading)
     if given.keys() & {"seconds", "total_timesteps"}:

@@ -21,6 +21,7 @@ from torch import Tensor
 
 from jssp.policy.networks import Network, sample_actions
 from jssp.training.advantages import estimate_advantages
+from jssp.training.episodes import Tally
 from jssp.training.run import Run
 from jssp_envs import JobShopVectorEnv
 
@@ -45,34 +46,38 @@ class Sampler:
         settings = run.settings
         # "SameStep" replaces a finished shop at once, so that every step holds a real decision.
         self.envs = JobShopVectorEnv(settings.n_envs, "SameStep", **settings.env_options())
-        self.network, self.device = run.network, settings.device
+        self.network, self.device, self.tally = run.network, settings.device, Tally(settings.n_envs)
         self.observations = self._tensor(self.envs.reset(seed=run.seed)[0])
         # Observations are large, and filling old memory is quicker than getting new.
         self._memory = self.observations.new_empty(settings.n_steps, *self.observations.shape)
 
     def restart(self) -> None:
+        self.tally.restart()
         self.observations = self._tensor(self.envs.reset()[0])
 
-    @torch.no_grad()
     def collect(self) -> Rollout:
         """Take T steps. The rollout's observations are valid until the next call."""
         steps = []
         for memory in self._memory:
-            logits, values = self.network(self.observations)
+            logits, values = self._ask_network()
             actions = sample_actions(logits)
             log_probs = _pick(logits.log_softmax(1), actions)
             memory.copy_(self.observations)
 
             observations, rewards, dones, _, _ = self.envs.step(actions.cpu().numpy())
             self.observations = self._tensor(observations)
+            self.tally.note(rewards, dones)
             outcome = self._tensor(rewards).float(), self._tensor(dones)
             steps.append((actions, log_probs, values, *outcome))
         return Rollout(self._memory, *map(torch.stack, zip(*steps, strict=True)))
 
-    @torch.no_grad()
     def final_values(self) -> Tensor:
         """What the critic expects from the episodes that the last rollout left unfinished."""
-        return self.network(self.observations)[1]
+        return self._ask_network()[1]
+
+    def _ask_network(self) -> tuple[Tensor, Tensor]:
+        with self.network.playing():  # no gradients, and no dropout
+            return self.network(self.observations)
 
     def _tensor(self, array: object) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -197,4 +202,5 @@ def train(run: Run, iteration: Callable[[Run, Sampler], tuple[int, Loss]] = iter
         while run.going():
             sampler.envs.set_progress(run.progress)
             steps, terms = iteration(run, sampler)
-            run.record(steps, **{name: term.item() for name, term in terms._asdict().items()})
+            losses = {name: term.item() for name, term in terms._asdict().items()}
+            run.record(steps, sampler.tally.take(), **losses)

@@ -11,12 +11,14 @@ from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE, DEFAULT_MODUL
 from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from ray.rllib.utils import metrics as keys
 
+from jssp.training.episodes import Ended
 from rllib_jssp.remote import RunnerGroup, update_learners
 from rllib_jssp.runner import ArrayEnvRunner, Fragment, assemble
 
 
 class JobShopPPO(PPO):
     progress = 0.0  # of training, from 0 to 1, for a curriculum
+    ended = Ended()  # the episodes of the latest rollout
     _unlearned: Sequence[Fragment] = ()
     _steps_learned = 0
 
@@ -65,16 +67,19 @@ class JobShopPPO(PPO):
         arguments = weights, self.steps_sampled, self.progress
         fragments = self.env_runner_group.ask(lambda runner: runner.sample_arrays(*arguments))
         steps = sum(len(fragment.filled) for fragment in fragments)
-        returns = [value for fragment in fragments for value in fragment.episode_returns]
+        self.ended = ended = Ended.joined(fragment.ended for fragment in fragments)
         for key, value, reduce in (
             (keys.NUM_ENV_STEPS_SAMPLED, steps, "sum"),
             (keys.NUM_ENV_STEPS_SAMPLED_LIFETIME, steps, "lifetime_sum"),
-            (keys.NUM_EPISODES_LIFETIME, len(returns), "lifetime_sum"),
+            (keys.NUM_EPISODES_LIFETIME, ended.episodes, "lifetime_sum"),
         ):
             self.metrics.log_value((keys.ENV_RUNNER_RESULTS, key), value, reduce=reduce)
-        if returns:
-            key = keys.ENV_RUNNER_RESULTS, keys.EPISODE_RETURN_MEAN
-            self.metrics.log_value(key, np.mean(returns), window=1)
+        if ended.episodes:
+            means = {
+                keys.EPISODE_RETURN_MEAN: ended.mean_return,
+                keys.EPISODE_LEN_MEAN: ended.mean_length,
+            }
+            self.metrics.log_dict(means, key=keys.ENV_RUNNER_RESULTS, window=1)
         return fragments
 
     def learn_from(self, fragments: Sequence[Fragment]) -> None:

@@ -4,9 +4,12 @@ import logging
 import os
 import secrets
 import signal
+import site
+import sys
+import sysconfig
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -18,11 +21,13 @@ import grpc
 import psutil
 import ray
 from ray._private.services import ConsolePopen, canonicalize_bootstrap_address
+from ray.cloudpickle import cloudpickle
 from ray.train.torch.config import _setup_torch_process_group
 
 from jssp.budget import sigterm_as_ctrl_c
 from jssp.errors import InputError
 from jssp.kernels import count_cores
+from jssp.parts import name_of
 
 _PACKAGES = ("jssp", "jssp_envs", "rllib_jssp")
 _CONNECT_SECONDS = 8
@@ -164,3 +169,18 @@ def _join(address: str) -> None:
         ray.init(address, runtime_env={"py_modules": packages}, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
+
+
+@contextmanager
+def sent_along(settings: Iterable[Any]) -> Iterator[None]:
+    """Send the user's own functions and classes as code, for a worker may lack their modules."""
+    names = {name_of(value).partition(":")[0] for value in settings if callable(value)}
+    names -= cloudpickle.list_registry_pickle_by_value()
+    modules = [sys.modules[name] for name in names if name in sys.modules]
+    installed = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
+    with ExitStack() as stack:
+        for module in modules:
+            if not (getattr(module, "__file__", None) or installed[0]).startswith(installed):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield

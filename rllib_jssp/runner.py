@@ -13,15 +13,16 @@ from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import sample_actions
 from jssp.training.advantages import estimate_advantages
+from jssp.training.episodes import Ended, Tally
 
 
 class Fragment(NamedTuple):
     """One runner's steps, flattened. Most of an observation is empty rows, which stay behind."""
 
-    filled: NDArray  # (steps, slots), or (steps,) where an observation is one row
+    filled: NDArray  # (steps, rows), or (steps,) where an observation is one row
     rows: NDArray  # (filled rows, features)
     columns: dict[str, NDArray]  # (steps, ...) each
-    episode_returns: list[float]
+    ended: Ended
 
 
 class ArrayEnvRunner(SingleAgentEnvRunner):
@@ -29,7 +30,7 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
 
     shops: Any = None
     _observations: NDArray
-    _returns: NDArray
+    _tally: Tally
     _generator: torch.Generator
 
     def sample_arrays(self, state: dict[str, Any], steps_so_far: int, progress: float) -> Fragment:
@@ -38,22 +39,19 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
         if self.shops is None:
             self._start(steps_so_far)
         self.shops.set_progress(progress)
-        network, steps, filled, rows, finished = self.module.network, [], [], [], []
-        whole = network.formulation.is_textbook
-        with torch.no_grad(), one_torch_thread():
+        network, steps, filled, rows = self.module.network, [], [], []
+        with network.playing(), one_torch_thread():
             for _ in range(self.config.get_rollout_fragment_length(self.worker_index or 0)):
                 logits, values = network(torch.from_numpy(self._observations))
                 actions = sample_actions(logits, self._generator)
-                filled.append(np.ones(len(actions), bool) if whole else self.shops.action_masks())
+                filled.append(_filled_rows(self._observations))
                 rows.append(self._observations[filled[-1]])
                 self._observations, rewards, dones, _, _ = self.shops.step(actions.numpy())
                 steps.append((logits.numpy(), actions.numpy(), values.numpy(), rewards, dones))
-                self._returns += rewards
-                finished += self._returns[dones].tolist()
-                self._returns[dones] = 0
+                self._tally.note(rewards, dones)
             final_values = network(torch.from_numpy(self._observations))[1].numpy()
         columns = self._columns(final_values, *map(np.stack, zip(*steps, strict=True)))
-        return Fragment(np.concatenate(filled), np.concatenate(rows), columns, finished)
+        return Fragment(np.concatenate(filled), np.concatenate(rows), columns, self._tally.take())
 
     def _start(self, steps_so_far: int) -> None:
         """RLlib gives a restarted runner its old seed, so the step count goes into ours."""
@@ -68,7 +66,7 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
             torch.manual_seed(int(for_network))  # the driver's is seeded by its run
         self.shops = gymnasium.make_vec(config.env, config.num_envs_per_env_runner, **options)
         self._observations, _ = self.shops.reset(seed=int(for_shops))
-        self._returns = np.zeros(self.shops.num_envs)
+        self._tally = Tally(self.shops.num_envs)
         self._generator = torch.Generator().manual_seed(int(for_actions))
 
     def _columns(
@@ -93,6 +91,10 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
             Columns.ADVANTAGES: advantages,
         }
         return {name: np.concatenate(column) for name, column in columns.items()}
+
+
+def _filled_rows(observations: NDArray) -> NDArray:
+    return observations[:, :, 0] > 0 if observations.ndim == 3 else np.ones(len(observations), bool)
 
 
 def assemble(

@@ -4,10 +4,12 @@ import contextlib
 import logging
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ray
+import torch
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils.metrics import LEARNER_RESULTS
 from ray.rllib.utils.numpy import convert_to_numpy
@@ -19,7 +21,7 @@ from jssp.policy.decoding import warm_up
 from jssp.training.guard import guarded
 from jssp.training.run import Run
 from rllib_jssp.algorithms import JobShopPPO
-from rllib_jssp.cluster import connect, free_resources
+from rllib_jssp.cluster import connect, free_resources, sent_along
 from rllib_jssp.configs import JobShopA2CConfig, JobShopPPOConfig
 from rllib_jssp.module import JobShopModule
 from rllib_jssp.remote import ask_learners, own_errors
@@ -55,11 +57,14 @@ def train(
     check_number("gpus_per_learner", gpus_per_learner or 0)
     run = Run("rllib", settings)
     gpus = float(run.settings.device != "cpu") if gpus_per_learner is None else gpus_per_learner
-    with connect(address, cpus=max(workers or 0, run.threads) + learners), own_errors():
+    cpus = max(workers or 0, run.threads) + learners
+    with connect(address, cpus), own_errors(), sent_along(vars(run.settings).values()):
         workers = _count_workers(run, workers, learners, gpus)
         algorithm = build_algorithm(run, workers, learners, gpus)
         try:
             _push(run, algorithm)
+            if learners:  # for dropout; the run has seeded this process
+                ask_learners(algorithm.learner_group, partial(_seed_torch, run.seed))
             # Load the runners' kernels before the clock starts.
             algorithm.env_runner_group.ask(lambda runner: warm_up(runner.module.network))
             with run, _outliving_the_cluster(run):
@@ -88,6 +93,7 @@ def to_policy(algorithm: Any) -> "jssp.Policy":
     module = algorithm.get_module() if hasattr(algorithm, "get_module") else algorithm
     if not isinstance(module, JobShopModule):
         raise InputError("Only an algorithm with rllib_jssp.JobShopModule converts to a policy.")
+    module.witness.check()
     return jssp.Policy.snapshot(module.network, getattr(algorithm, "recipe", {"backend": "rllib"}))
 
 
@@ -134,7 +140,11 @@ def _iterate(run: Run, algorithm: JobShopPPO) -> None:
         algorithm.catch_up()
     _pull(run, algorithm)
     metrics = {ours: float(losses[theirs]) for ours, theirs in _LOSSES.items() if theirs in losses}
-    run.record(steps, **metrics)
+    run.record(steps, algorithm.ended, **metrics)
+
+
+def _seed_torch(seed: int, _learner: Any) -> None:
+    torch.manual_seed(seed)
 
 
 def _push(run: Run, algorithm: JobShopPPO) -> None:

@@ -22,7 +22,7 @@ class RunCallback(BaseCallback):
         if model.num_timesteps > run.steps:
             logged = self.logger.name_to_value.items()
             metrics = {name[6:]: value for name, value in logged if name.startswith("train/")}
-            run.record(model.num_timesteps - run.steps, **metrics)
+            run.record(model.num_timesteps - run.steps, model.env.tally.take(), **metrics)
         model.lr_schedule, model.ent_coef = ConstantSchedule(run.learning_rate), run.ent_coef
         model.env.env_method("set_progress", run.progress)
 

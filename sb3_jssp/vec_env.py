@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from jssp.errors import InputError
 from jssp.simulator.view import View
+from jssp.training.episodes import Tally
 from jssp_envs import JobShopVectorEnv
 
 
@@ -21,14 +22,14 @@ class JobShopVecEnv(VecEnv):
     def __init__(self, n_envs: int, **options: Any) -> None:
         self.shops = shops = JobShopVectorEnv(n_envs, autoreset_mode="SameStep", **options)
         super().__init__(n_envs, shops.single_observation_space, shops.single_action_space)
-        self._returns, self._lengths = np.zeros(n_envs), np.zeros(n_envs, int)
+        self.tally = Tally(n_envs)
         self._created = perf_counter()
 
     def reset(self) -> NDArray:
         observations, _ = self.shops.reset(seed=self._seeds[0], options=self._joined_options())
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self.tally.restart()
         return observations
 
     def _joined_options(self) -> dict[str, Any]:
@@ -45,18 +46,17 @@ class JobShopVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, _, info = self.shops.step(self._actions)
-        self._returns += rewards
-        self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for row in np.flatnonzero(dones):
+        for row, total, length in zip(
+            np.flatnonzero(dones), *self.tally.note(rewards, dones), strict=True
+        ):
             elapsed = perf_counter() - self._created
             infos[row] = {
                 "makespan": info["makespan"][row],
                 "terminal_observation": info["final_obs"][row],
                 "TimeLimit.truncated": False,
-                "episode": {"r": self._returns[row], "l": self._lengths[row], "t": elapsed},
+                "episode": {"r": total, "l": length, "t": elapsed},
             }
-        self._returns[dones] = self._lengths[dones] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> NDArray[np.bool_]:

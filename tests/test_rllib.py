@@ -16,7 +16,9 @@ import pytest
 import ray
 import torch
 from gymnasium.spaces import Discrete
+from ray.rllib.algorithms import APPOConfig, DQNConfig, IMPALAConfig, SACConfig
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.connectors.env_to_module import MeanStdFilter
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -150,6 +152,45 @@ class TestInTheCallersRay:
         algorithm = config.build_algo()
         assert algorithm.train()["env_runners"]["episode_return_mean"] <= 0
         assert jssp.solve(jssp.generate(4, 4), "policy", policy=rllib_jssp.to_policy(algorithm))
+
+    @pytest.mark.parametrize("config_class", [APPOConfig, IMPALAConfig])
+    def test_the_module_serves_the_asynchronous_algorithms(self, config_class):
+        config = (
+            config_class()
+            .environment(DEFAULT, env_config={"sizes": [(4, 4)]})
+            .env_runners(num_env_runners=0, rollout_fragment_length=32)
+            .rl_module(rl_module_spec=RLModuleSpec(rllib_jssp.JobShopModule))
+            .training(train_batch_size_per_learner=64, broadcast_interval=1)
+            .reporting(min_time_s_per_iteration=0.2)
+        )
+        algorithm = config.build_algo()
+        first = algorithm.get_module().network.actor.weight.clone()
+        for _ in range(100):
+            algorithm.train()
+            if not torch.equal(first, algorithm.get_module().network.actor.weight):
+                break
+        policy = rllib_jssp.to_policy(algorithm)
+        algorithm.stop()
+        assert not torch.equal(first, policy.network.actor.weight)
+
+    @pytest.mark.parametrize("config_class", [DQNConfig, SACConfig])
+    def test_the_module_says_which_algorithms_it_cannot_serve(self, config_class):
+        spec = RLModuleSpec(rllib_jssp.JobShopModule)
+        with pytest.raises(jssp.InputError, match="cannot serve DQN, SAC"):
+            config_class().environment(DEFAULT).rl_module(rl_module_spec=spec).build_algo()
+
+    def test_a_module_that_learned_behind_a_normaliser_makes_no_policy(self):
+        config = (
+            PPOConfig()
+            .environment(DEFAULT, env_config={"sizes": [(6, 3)]})
+            .env_runners(num_env_runners=0, env_to_module_connector=lambda *_: MeanStdFilter())
+            .rl_module(rl_module_spec=RLModuleSpec(rllib_jssp.JobShopModule))
+            .training(train_batch_size_per_learner=64, minibatch_size=64, num_epochs=1)
+        )
+        algorithm = config.build_algo()
+        algorithm.train()
+        with pytest.raises(jssp.InputError, match="altered observations"):
+            rllib_jssp.to_policy(algorithm)
 
     def test_a2c_runs_with_the_stock_runner_and_evaluation(self):
         config = rllib_jssp.JobShopA2CConfig().environment(IDS[1], env_config={"sizes": [(3, 3)]})

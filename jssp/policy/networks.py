@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from jssp.errors import InputError, check_choice, check_names, check_whole
-from jssp.parts import returned_error
+from jssp.parts import name_of, returned_error
 from jssp.policy.encoders import ENCODERS, HEADS, Slots, linear
 from jssp.simulator.columns import FILLED
 from jssp.simulator.features import textbook
@@ -155,7 +155,9 @@ class OwnNetwork(Network):
                 logits = logits.clamp(min=MASKED).where(masks, MASKED)
                 if (logits.detach().sum() + values.detach().sum()).isfinite():
                     return logits, values.reshape(-1, 1)
-                problem = "NaN or infinity"
+                # Not a `PartError`, which would end a study: a trial's settings can cause this.
+                name = name_of(self.architecture.network)
+                raise InputError(f"Your network, {name}, returned NaN or infinity.")
             case _:
                 parts = answer if isinstance(answer, tuple | list) else [answer]
                 found = " and ".join(str(tuple(getattr(part, "shape", "?"))) for part in parts)
@@ -163,7 +165,7 @@ class OwnNetwork(Network):
                     f"shapes {found}; expected logits of shape {tuple(masks.shape)} "
                     f"and values of shape ({len(masks)},)"
                 )
-        raise returned_error("network", self.architecture.network, problem)
+                raise returned_error("network", self.architecture.network, problem)
 
 
 NETWORKS = (*ENCODERS, "textbook")

@@ -94,14 +94,17 @@ class Policy:
         if isinstance(observation, tuple) and isinstance(observation[-1], dict):
             raise InputError("Give act the observation alone, without the info beside it.")
         inputs = torch.from_numpy(np.array(observation, np.float32))
-        if inputs.shape[-len(formulation.shape) :] != formulation.shape:
+        shape = formulation.shape
+        if formulation.shows_whole_shop and self.network.takes_any_padding and inputs.ndim > 1:
+            shape = inputs.shape[-2], shape[1]
+        if inputs.shape[-len(shape) :] != shape:
             raise InputError(
                 f"This policy reads observations of shape {formulation.shape}, not "
                 f"{tuple(inputs.shape)}. Make the environment with **policy.env_options."
             )
         with self.network.playing():
-            logits = self.network.logits(inputs.reshape(-1, *formulation.shape))
-        return logits.argmax(1).numpy().reshape(inputs.shape[: -len(formulation.shape)])[()]
+            logits = self.network.logits(inputs.reshape(-1, *shape))
+        return logits.argmax(1).numpy().reshape(inputs.shape[: -len(shape)])[()]
 
     def save(self, path: PathLike, extras: Mapping[str, Tensor] | None = None) -> None:
         """Write the policy file. `extras` are what a training run needs to resume."""

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,11 @@ from torch import Tensor
 
 from jssp.errors import InputError, check_number, check_whole
 from jssp.files.saving import PathLike
+from jssp.parts import given_again, name_of
 from jssp.policy.networks import Network
 from jssp.policy.policy import checked_tensor, load_weights, read_policy_file
-from jssp.problem.instance import Instance
+from jssp.problem.generators import Shops
+from jssp.simulator.rewards import REWARDS
 from jssp.training.settings import Settings
 from jssp.training.validation import MOST_SHOPS, affordable_count, validation_shops
 
@@ -52,10 +54,12 @@ def is_checkpoint_of(path: PathLike, out: PathLike) -> bool:
     return out_of(path) != Path(path) and out_of(path).absolute() == Path(out).absolute()
 
 
-def digest(instances: Sequence[Instance] | None) -> str | None:
+def digest(instances: Shops | None) -> str | None:
     """Identify a user's shops without recording anything about them."""
     if instances is None:
         return None
+    if callable(instances):
+        return name_of(instances)
     fingerprints = sorted(shop.fingerprint for shop in instances)
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()[:16]
 
@@ -63,9 +67,9 @@ def digest(instances: Sequence[Instance] | None) -> str | None:
 class Checkpoint:
     """A saved run, read back."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, parts: Mapping[str, Any]) -> None:
         self._path = path
-        self.best, self._tensors = read_policy_file(path)
+        self.best, self._tensors = read_policy_file(path, parts)
         recipe = self.best.recipe
         if not any(name.startswith(_WEIGHTS) for name in self._tensors):
             raise InputError(f"{path} holds a policy but no run; start from it with init instead.")
@@ -77,7 +81,10 @@ class Checkpoint:
                 {key: float(point[key]) for key in _POINT} for point in recipe["history"]
             ]
             # Only what a recipe records: a file must not choose paths to write to.
-            self._settings = {name: recipe["settings"][name] for name in Settings().recipe()}
+            stored = dict(recipe["settings"])
+            self._settings = {
+                name: stored.get(name, usual) for name, usual in Settings().recipe().items()
+            }
             self.log_name: str | None = recipe.get("log_name")
             if self.log_name is not None and not re.fullmatch(r"[\w-]{1,80}", self.log_name):
                 raise ValueError("its log_name is not a folder's name")
@@ -90,9 +97,11 @@ class Checkpoint:
     def continued(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The saved settings under the given ones. A given budget adds to what is spent."""
         settings = self._settings | dict(given)
+        if self._settings["reward"] not in REWARDS and "reward" not in given:
+            given_again(self._path, {"reward": self._settings["reward"]}, given)
         for shops in ("instances", "validation"):
             if self.best.recipe.get(shops) and shops not in given:
-                raise InputError(f"{self._path} had your own {shops}; give those shops again.")
+                raise InputError(f"{self._path} had your own {shops}; give them again.")
         if "instances" in given:
             settings |= {"sizes": None, "kinds": None, "curriculum": False}
         if budget := {name: given[name] for name in given.keys() & _BUDGET}:

@@ -13,14 +13,16 @@ import torch
 
 from jssp.budget import stop_on_ctrl_c
 from jssp.errors import InputError
-from jssp.files.content import notify
+from jssp.files.content import errors_in, notify
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
 from jssp.policy.decoding import one_torch_thread, warm_up
 from jssp.policy.networks import Architecture
-from jssp.policy.policy import Policy, as_policy
+from jssp.policy.policy import Policy, as_policy, load_weights
+from jssp.simulator.formulation import OPTIONS
 from jssp.training import checkpoint
 from jssp.training.checkpoint import Checkpoint
+from jssp.training.episodes import Ended
 from jssp.training.reporting import Reporter, new_log_name
 from jssp.training.settings import ALGOS, Settings
 from jssp.training.validation import Validator, affordable_count, validation_shops
@@ -39,7 +41,7 @@ class Run:
         with run:
             while run.going():
                 ...  # update run.network, using run.optimizer and run.ent_coef
-                run.record(steps)
+                run.record(steps, episodes_that_ended)
 
     Afterwards `run.network` holds the weights that validated best. `guard.guarded` belongs around
     all of that.
@@ -47,14 +49,14 @@ class Run:
 
     def __init__(self, backend: str, given: Mapping[str, Any]) -> None:
         given = {name: value for name, value in given.items() if value is not None}
-        resumed = Checkpoint(given["resume"]) if "resume" in given else None
-        start = as_policy(given["init"]) if "init" in given else None
+        resumed = Checkpoint(given["resume"], given) if "resume" in given else None
+        start = as_policy(given["init"], given) if "init" in given else None
         if resumed and start:
             raise InputError("Give init to start a new run or resume to go on with one, not both.")
         if resumed:
             given = resumed.continued(given)
         self.backend = backend
-        given = _fitted_to(resumed.best if resumed else start, given)
+        given = _fitted_to(resumed.best if resumed else start, given, bool(resumed))
         self.settings = settings = Settings.resolve(given)
         if settings.algo not in ALGOS[backend]:
             others = " or ".join(name for name, algos in ALGOS.items() if settings.algo in algos)
@@ -79,7 +81,8 @@ class Run:
         self.network = architecture.build().to(_checked_device(settings.device))
         self.optimizer = checkpoint.make_optimizer(self.network, settings.learning_rate)
         if start:
-            self.network.load_state_dict(start.network.state_dict())
+            with errors_in("The starting policy does not fit this network"):
+                load_weights(self.network, start.network.state_dict(), "")
         if resumed:
             resumed.restore(self.network, self.optimizer)
         self._best = resumed.best if resumed else Policy.snapshot(self.network)
@@ -157,7 +160,7 @@ class Run:
     def going(self) -> bool:
         return self.progress < 1 and not self.interrupted
 
-    def record(self, steps: int, **metrics: float) -> None:
+    def record(self, steps: int, ended: Ended | None = None, **metrics: float) -> None:
         """Count an update that used `steps` new steps; validate and save if either is due."""
         self.steps += steps
         self.seconds = perf_counter() - self._started
@@ -170,6 +173,9 @@ class Run:
             self._checkpoint = self._checkpoint or checkpoint.free_path_beside(self.settings.out)
             self._save(self._checkpoint)
         self._set_learning_rate()
+        if ended is not None and ended.episodes:
+            means = {"episode/return": ended.mean_return, "episode/length": ended.mean_length}
+            self._reporter.log(self.steps, means)
         self._reporter.update(self.progress, self.steps, self.seconds, self._best_gap, metrics)
 
     @property
@@ -218,16 +224,23 @@ class Run:
         self._saved_at = self.seconds
 
 
-def _fitted_to(start: Policy | None, given: Mapping[str, Any]) -> Mapping[str, Any]:
+def _fitted_to(start: Policy | None, given: Mapping[str, Any], resumes: bool) -> Mapping[str, Any]:
     """Take the env and network from the policy that training starts from."""
     if start is None:
         return given
     architecture = start.network.architecture
-    fixed = {"network": architecture.network, "width": architecture.width, **start.env_options}
+    fixed = {name: getattr(architecture.formulation, name) for name in OPTIONS}
+    fixed |= {"network": architecture.network, "width": architecture.width}
+    if start.network.takes_any_padding:
+        del fixed["max_operations"]
+    usual = {} if resumes else {"candidates": fixed.pop("candidates")}  # a new run may differ
     for name, value in fixed.items():
-        if given.get(name) not in (None, value):
-            raise InputError(f"{name} is {given[name]!r}, but the starting policy has {value!r}.")
-    return {**given, **fixed}
+        found = given.get(name)
+        if callable(found) and callable(value):  # the same code is often another object
+            fixed[name] = found
+        elif found not in (None, value):
+            raise InputError(f"{name} is {found!r}, but the starting policy has {value!r}.")
+    return {**usual, **given, **fixed}
 
 
 def _checked_device(name: str) -> torch.device:

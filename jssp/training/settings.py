@@ -1,16 +1,19 @@
 """One set of training settings, in one vocabulary, for every trainer."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from jssp.errors import InputError, check_choice, check_names, check_number, check_whole
-from jssp.files.reading import as_instances
+from jssp.files.reading import as_instances, as_shops
 from jssp.files.saving import PathLike
-from jssp.problem.generators import ShopSource, Size
+from jssp.forks import remembered
+from jssp.parts import as_text
+from jssp.problem.generators import Shops, ShopSource, Size
 from jssp.problem.instance import Instance
-from jssp.simulator.formulation import Formulation
-from jssp.simulator.rewards import make_reward
+from jssp.simulator.formulation import OPTIONS, Formulation
+from jssp.simulator.playing import fitted
+from jssp.simulator.rewards import OwnReward, make_reward
 
 ALGOS = {"sb3": ("ppo",), "rllib": ("ppo", "a2c"), "reference": ("ppo", "a2c", "reinforce")}
 DEFAULT_SECONDS = 60
@@ -21,6 +24,9 @@ _MAX_ROLLOUT = 2**22
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "a2c": {"n_envs": 128, "learning_rate": 3e-3, "gae_lambda": 1.0},
     "structure2vec": {"features": "graph"},
+    "message-passing": {"features": "disjunctive"},
+    # A whole shop's observation is many times larger, so fewer make up a rollout.
+    "disjunctive": {"n_envs": 64, "batch_size": 256},
     "reinforce": {"n_envs": 32, "learning_rate": 3e-3},
     "textbook": {
         "learning_rate": 3e-4,
@@ -58,14 +64,17 @@ class Settings:
     features: str = "lookahead"
     max_jobs: int = 20
     max_machines: int = 20
-    network: str | None = None
+    candidates: str = "default"
+    max_operations: int | None = None
+    extra_features: Callable[[Any], Any] | None = None
+    network: str | Callable[..., Any] | None = None
     width: int | None = None
 
-    instances: Sequence[Instance] | None = None
+    instances: Shops | None = None
     sizes: Sequence[Size] | None = None
     kinds: Sequence[str] | None = None
     curriculum: bool = False
-    reward: str = "bound"
+    reward: str | OwnReward = "bound"
     shaping_lambda: float = 0.0
 
     n_envs: int = 256
@@ -100,13 +109,14 @@ class Settings:
             raise InputError("The budget in steps is called total_timesteps.")
         check_names("training setting", given, [field.name for field in fields(cls)])
         given = {name: value for name, value in given.items() if value is not None}
-        for name in given.keys() & {"instances", "validation"}:
-            given[name] = as_instances(given[name])
+        for name, read in (("instances", as_shops), ("validation", as_instances)):
+            if name in given:
+                given[name] = read(given[name])
         if isinstance(steps := given.get("total_timesteps"), float) and steps.is_integer():
             given["total_timesteps"] = int(steps)  # 1e6
         values: dict[str, Any] = {}
-        for name in ("env", "network", "reward", "algo"):
-            values |= _DEFAULTS.get(str(given.get(name)), {})
+        for name in ("env", "network", "features", "reward", "algo"):
+            values |= _DEFAULTS.get(str((values | given).get(name)), {})
         if "total_timesteps" not in given:
             values["seconds"] = DEFAULT_SECONDS
         settings = cls(**values | given)
@@ -144,22 +154,28 @@ class Settings:
         make_reward(self.reward, self.shaping_lambda)
         self.source()
         if self.validation is not None:
-            self.formulation.source(self.validation)
+            # Our networks take any padding, but a user's is built for one.
+            padding = self.formulation.max_operations if callable(self.network) else None
+            replace(self._asked, max_operations=padding).source(self.validation)
 
     @property
     def rollout_size(self) -> int:
         return self.n_envs * self.n_steps
 
     @property
+    def _asked(self) -> Formulation:
+        return Formulation(**{name: getattr(self, name) for name in OPTIONS})
+
+    @remembered
     def formulation(self) -> Formulation:
-        return Formulation(self.env, self.features, self.max_jobs, self.max_machines)
+        return fitted(self._asked, self.source())
 
     def ignored(self) -> set[str]:
         """The settings that make no difference with this algorithm and reward."""
-        return set(_IGNORED.get(self.algo, ())) | set(_IGNORED.get(self.reward, ()))
+        return set(_IGNORED.get(self.algo, ())) | set(_IGNORED.get(str(self.reward), ()))
 
     def source(self) -> ShopSource:
-        return self.formulation.source(self.instances, self.sizes, self.kinds, self.curriculum)
+        return self._asked.source(self.instances, self.sizes, self.kinds, self.curriculum)
 
     def env_options(self) -> dict[str, Any]:
         """The keywords of the environment that these settings train in."""
@@ -169,4 +185,4 @@ class Settings:
     def recipe(self) -> dict[str, Any]:
         """The settings that a policy file records."""
         names = (field.name for field in fields(self) if field.name not in _OF_THE_CALL)
-        return {name: getattr(self, name) for name in names}
+        return as_text({name: getattr(self, name) for name in names})

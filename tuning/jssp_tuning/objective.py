@@ -64,7 +64,7 @@ class Objective:
         self.space = searched(space, self.settings)
         self._given["instances"] = self.settings.instances  # read once, for all trials
         shops = validation_shops(self.settings)
-        own_shops = self.settings.instances is not None and self.settings.validation is None
+        own_shops = isinstance(self.settings.instances, list) and self.settings.validation is None
         self._given["validation"] = _variants_of(shops) if own_shops else shops
         if backend == "rllib":  # the study's workers already share out the cores
             self._given["workers"] = 0
@@ -78,7 +78,9 @@ class Objective:
     def describe(self) -> dict[str, Any]:
         """All that must be the same for two trials' scores to compare, as JSON data."""
         settings = self.settings.recipe()
-        start = self.settings.init and as_policy(self.settings.init).network.state_dict()
+        start = (
+            self.settings.init and as_policy(self.settings.init, self._given).network.state_dict()
+        )
         setup = {
             "backend": self.backend,
             "trial_steps": settings.pop("total_timesteps"),

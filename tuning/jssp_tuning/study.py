@@ -17,9 +17,11 @@ from optuna.trial import TrialState
 from tqdm import tqdm
 
 from jssp.budget import sigterm_as_ctrl_c
-from jssp.errors import InputError, check_names, check_whole
+from jssp.errors import InputError, PartError, check_names, check_whole
 from jssp.files.saving import PathLike, check_writable, save
 from jssp.kernels import count_cores
+from jssp.parts import given_again
+from jssp.simulator.rewards import REWARDS
 from jssp.training.display import expendable_output
 from jssp_tuning.objective import Objective, settles_its_point
 from jssp_tuning.report import write_report
@@ -28,6 +30,8 @@ from jssp_tuning.storage import open_storage, settle_dead_trials, storage_errors
 from jssp_tuning.workers import repeat
 
 FORMAT_VERSION = 1
+# What every study had, before a release made it a setting.
+_UNRECORDED = {"candidates": "default", "max_operations": None, "extra_features": None}
 _STARTUP_TRIALS = 4  # finish before any is pruned
 _FAIL_ALONE = (FloatingPointError, InputError)  # a trial's own settings can cause these
 
@@ -135,15 +139,18 @@ def _open(location: str, name: str, options: dict[str, Any]) -> tuple[optuna.Stu
     )
     if not study.trials and "setup" not in study.user_attrs:
         study.set_user_attr("format_version", FORMAT_VERSION)
-        given = {key: objective.describe()[key] for key in options if key in TUNABLE}
+        plain = (key for key in options if key in TUNABLE and not callable(options[key]))
+        given = {key: objective.describe()[key] for key in plain}
         study.set_user_attr("given", given)
         study.set_user_attr("setup", objective.describe())
     study = _load(location, name)
-    stored = study.user_attrs["setup"]
+    stored = _UNRECORDED | study.user_attrs["setup"]
+    if stored["reward"] not in REWARDS and "reward" not in options:
+        given_again(f"Study {name!r}", {"reward": stored["reward"]}, options)
     if stored != objective.describe():  # a study keeps the defaults that it began with
         objective = Objective(**{key: stored[key] for key in TUNABLE} | options)
     for key, value in objective.describe().items():
-        if stored.get(key, value) != value:
+        if stored[key] != value:
             raise InputError(
                 f"Study {name!r} has {key} {stored[key]!r}, not {value!r}, so the scores would "
                 "not compare. Use the same options, or another study name."
@@ -205,9 +212,10 @@ def _run_trial(location: str, name: str, objective: Objective) -> Exception | No
             if number is None or study.trials[number].state != TrialState.FAIL:
                 raise
             failure = failure or TimeoutError("a trial was given up, for its heartbeat had stopped")
-        if failure is None or isinstance(failure, (*_FAIL_ALONE, TimeoutError)):
-            return failure
-        raise failure
+        is_fatal = not isinstance(failure, (*_FAIL_ALONE, TimeoutError))
+        if failure is not None and (is_fatal or isinstance(failure, PartError)):
+            raise failure
+        return failure  # type: ignore[return-value]
 
 
 @contextmanager

@@ -39,7 +39,8 @@ def describe_shop(state: State, max_jobs: int, max_machines: int, observation: N
         mean_free += machine.free / totals.n_machines
         latest_free = max(latest_free, machine.free)
 
-    row, scheduled = observation[-GLOBALS:], totals.n_operations - totals.operations_left
+    row = observation[PER_JOB * max_jobs + PER_MACHINE * max_machines :]
+    scheduled = totals.n_operations - totals.operations_left
     row[0] = totals.makespan * per_work
     row[1] = scheduled / (max_jobs * max_machines)
     row[2] = scheduled / totals.n_operations
