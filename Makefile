@@ -24,6 +24,7 @@ bench: .venv/bench
 	$(BIN)/python -m benchmarks.environments beside_jssenv
 	$(BIN)/python -m benchmarks.one_minute
 	$(BIN)/python -m benchmarks.shipped_policy greedy sampled
+	$(BIN)/python -m benchmarks.own_parts
 	$(BIN)/python -m benchmarks.search one_second ten_seconds cpsat
 
 $(BIN)/pip:
@@ -39,4 +40,5 @@ $(BIN)/pip:
 
 .venv/bench: .venv/base
 	$(INSTALL) --editable '.[bench,exact]'
+	$(INSTALL) --no-deps job-shop-lib==1.7.2
 	touch $@

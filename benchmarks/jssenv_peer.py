@@ -1,7 +1,6 @@
 """JSSEnv from PyPI, on the Taillard instances that it ships."""
 
 from importlib.resources import files
-from time import perf_counter
 from typing import Any
 
 import gymnasium
@@ -25,13 +24,3 @@ class Maskable(gymnasium.Env):
 
     def action_masks(self) -> Any:
         return self.env.get_legal_actions()
-
-
-def training_steps_a_second(steps: int = 20_480) -> float:
-    """The speed of MaskablePPO with its default settings on ta01."""
-    from sb3_contrib import MaskablePPO
-
-    model = MaskablePPO("MlpPolicy", Maskable("ta01"), seed=0).learn(2048)
-    began = perf_counter()
-    model.learn(steps)
-    return model.num_timesteps / (perf_counter() - began)

@@ -15,6 +15,7 @@ VARIANTS = [
     {"network": "attention", "features": "lookahead"},
     {"network": "structure2vec", "features": "graph"},
     {"network": "pooling", "features": "rollout"},
+    {"network": "message-passing", "features": "disjunctive"},
 ]
 
 

@@ -8,7 +8,7 @@ from time import perf_counter
 
 import jssp
 from benchmarks import jssenv_peer
-from benchmarks.report import report, run_jssp
+from benchmarks.report import report, run_jssp, stock_steps_a_second
 
 
 def compilation_seconds(folder: str) -> float:
@@ -34,7 +34,7 @@ def main() -> None:
     report("Most work remaining, %", jssp.evaluate("taillard", "mwkr").mean_gap)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     report("Peak memory, GB", peak, at_most=1.5)
-    peer = jssenv_peer.training_steps_a_second()
+    peer = stock_steps_a_second(jssenv_peer.Maskable("ta01"))
     report("Default MaskablePPO on JSSEnv, steps/s", peer)
     report("jssp train, steps/s", median(rates))
     report("  times the peer", median(rates) / peer, at_least=15)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 JSSP = str(Path(sys.executable).with_name("jssp"))
@@ -34,3 +35,13 @@ def run_parts(*parts: Callable[[], None]) -> None:
     by_name = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or by_name:
         by_name[name]()
+
+
+def stock_steps_a_second(env: Any, steps: int = 20_480) -> float:
+    """The speed of MaskablePPO with its default settings in a peer's env."""
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", env, seed=0).learn(2048)
+    began = perf_counter()
+    model.learn(steps)
+    return model.num_timesteps / (perf_counter() - began)

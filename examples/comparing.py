@@ -1,5 +1,7 @@
 """How the job-shop examples judge a policy: on shops that it has not seen, beside a rule."""
 
+from typing import Any
+
 import jssp
 
 UNSEEN = [jssp.generate(10, 10, seed=seed) for seed in range(30)]
@@ -12,5 +14,6 @@ def beside_the_rule(**gaps: float) -> dict[str, float]:
     return gaps
 
 
-def gap_of(policy: jssp.Policy) -> float:
-    return jssp.evaluate(UNSEEN, "policy", policy=policy).mean_gap
+def gap_of(method: Any) -> float:
+    """Of a policy, a Stable-Baselines3 model, or a function from a shop to its schedule."""
+    return jssp.evaluate(UNSEEN, method).mean_gap

@@ -1,41 +1,37 @@
-"""A dispatching rule of your own is an array; a reward of your own is a wrapper."""
-
-from typing import Any
+"""A dispatching rule, a feature and a reward of your own are each a function of the view."""
 
 import numpy as np
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from numpy.typing import NDArray
 
 import jssp
 import sb3_jssp
-from comparing import UNSEEN, beside_the_rule, gap_of
-from jssp.policy.decoding import one_torch_thread
+from comparing import beside_the_rule, gap_of
 
 
-def own_rule(shop: jssp.Instance) -> jssp.Schedule:
-    """Prefer a short operation with much work behind it."""
-    return jssp.dispatch(shop, shop.work_after - 2 * shop.durations)
+def own_rule(view: jssp.View) -> NDArray:
+    """Prefer a short operation with much work behind it, unless a long queue awaits its job."""
+    return view.work_left - 3 * view.duration - view.next_queue / 2
 
 
-class SoftenedReward(VecEnvWrapper):
-    """Take the square root of each penalty, so that rare large ones weigh less."""
+def rule_as_a_feature(view: jssp.View) -> NDArray:
+    """Let the network see what the rule thinks, in a unit that suits any shop."""
+    return np.tanh(own_rule(view) / view.mean_duration[:, None] / 8)[..., None]
 
-    def reset(self) -> Any:
-        return self.venv.reset()
 
-    def step_wait(self) -> Any:
-        observations, rewards, dones, infos = self.venv.step_wait()
-        return observations, -np.sqrt(-rewards), dones, infos
+def softened_reward(before: jssp.View, after: jssp.View) -> NDArray:
+    """Pay the square root of each rise in the bound, so that rare large ones weigh less."""
+    return -np.sqrt((after.bound - before.bound) / before.mean_duration)
 
 
 def main(steps: int = 300_000) -> dict[str, float]:
-    ratios = [own_rule(shop).makespan / jssp.solve(shop, "mwkr").lower_bound for shop in UNSEEN]
-    envs = SoftenedReward(sb3_jssp.make_vec_env(n_envs=64, sizes=[(10, 10)]))
-    model = MaskablePPO(sb3_jssp.JobShopPolicy, envs, 1e-3, 64, 512, 2, gamma=1, seed=0)
-    with one_torch_thread():  # as quick, for a network this small
-        model.learn(steps)
+    model = sb3_jssp.train(
+        total_timesteps=steps,
+        sizes=[(10, 10)],
+        extra_features=rule_as_a_feature,
+        reward=softened_reward,
+    )
     return beside_the_rule(
-        own_reward=gap_of(sb3_jssp.to_policy(model)), own_rule=100 * float(np.mean(ratios) - 1)
+        own_reward=gap_of(model), own_rule=gap_of(lambda shop: jssp.dispatch(shop, own_rule))
     )
 
 

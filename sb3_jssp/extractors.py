@@ -7,7 +7,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from jssp.policy.networks import Architecture, OwnClass
-from jssp.simulator.features.textbook import ACTIVE, GLOBALS, PER_JOB, PER_MACHINE
+from jssp.simulator.features.textbook import GLOBALS, PER_JOB, PER_MACHINE, Job
 from jssp.simulator.state import SLOTS
 from jssp_envs import formulation_of
 
@@ -56,5 +56,5 @@ class TextbookExtractor(BaseFeaturesExtractor):
         jobs = torch.cat([jobs, self._formulation.extras(observations)], dim=2)
         real = machines.any(dim=2, keepdim=True)  # padding is all zeros
         mean_machine = (self.machine(machines) * real).sum(1) / real.sum(1).clamp(min=1)
-        each_job = self.job(jobs) * jobs[:, :, ACTIVE, None]
+        each_job = self.job(jobs) * jobs[:, :, Job.active, None]
         return torch.cat([each_job.flatten(1), mean_machine, self.shop(shop)], dim=1)

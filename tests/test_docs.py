@@ -11,6 +11,7 @@ import jssp
 import jssp_tuning
 from jssp.solvers.solving import Solver
 from jssp.training.settings import Settings
+from recipes import feature_tables
 from tests.conftest import ROOT
 
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -73,6 +74,10 @@ def test_the_code_on_a_page_runs(page, cli, tmp_path, tiny_budgets):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_features_page_is_what_the_declarations_say():
+    assert feature_tables.PAGE.read_text("utf-8") == feature_tables.page()
 
 
 def test_the_api_page_has_every_public_name():

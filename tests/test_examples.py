@@ -104,6 +104,8 @@ def test_the_attention_model_learns():
         "train_in_one_line",
         "custom_extractor",
         "own_reward_and_rule",
+        "graph_network",
+        "imitate_search",
         pytest.param("ray_cluster", marks=pytest.mark.ray),
     ],
 )

@@ -22,6 +22,7 @@ import jssp
 import jssp_tuning
 import sb3_jssp
 from jssp import InputError
+from jssp.training.settings import Settings
 from jssp.training.validation import Validator
 from jssp_tuning.storage import open_storage
 from tests import parts
@@ -112,6 +113,12 @@ def test_message_passing_serves_as_an_extractor_in_stock_maskable_ppo():
     assert all(weights.grad.any() for weights in encoder.rounds.parameters())
 
 
+def test_the_critics_weight_follows_the_size_of_an_own_reward():
+    own = {"instances": [jssp.Instance.from_jobs([[(0, 900)]] * 4)], "reward": parts.shorter}
+    assert Settings.resolve(own).vf_coef == 0.5 / 3600
+    assert Settings.resolve(own | {"vf_coef": 0.3}).vf_coef == 0.3
+
+
 class WrongShape(Mine):
     def forward(self, observations):
         return super().forward(observations)[0][:, :3], observations
@@ -130,7 +137,7 @@ def late(view):  # only a full batch shows it, as on a worker
 BAD = {
     "shape": ({"extra_features": lambda view: view.duration}, r"shape \(1, 16, k\)"),
     "feature": ({"extra_features": late}, "extra_features, .*:late, returned NaN"),
-    "reward": ({"reward": lambda before, after: 1.0}, r"reward.*shape \(\).*\(8,\)"),
+    "reward": ({"reward": lambda before, after: 1.0}, r"reward.*shape \(\).*\(1,\)"),
     "infinite": ({"reward": lambda before, after: after.now / 0}, "reward.*NaN or infinity"),
     "shops": ({"instances": lambda rng: [[(0, 1)]]}, "instances.*expected a jssp.Instance"),
     "network": ({"network": WrongShape}, r"WrongShape, returned shapes \(2, 3\).*\(2, 16\)"),
@@ -237,7 +244,7 @@ def test_a_study_needs_the_same_parts_again_and_ends_at_once_on_a_bad_one(tmp_pa
         with pytest.raises(InputError, match=name):
             jssp_tuning.tune(1, **study | ALL | {name: None})
     with pytest.raises(InputError, match="NaN"):
-        jssp_tuning.tune(9, study="bad", **study | BAD["infinite"][0])
+        jssp_tuning.tune(9, study="bad", n_envs=8, **study | BAD["feature"][0])
     assert (
         len(optuna.load_study(study_name="bad", storage=open_storage(str(study["storage"]))).trials)
         == 1

@@ -96,7 +96,7 @@ class TextbookNetwork(Network):
 
 def _with_standardised_times(observations: Tensor, active: Tensor) -> Tensor:
     """Jobs' times rise together and differ little, yet which job is ready first matters most."""
-    columns = slice(textbook.AVAILABLE, textbook.PER_JOB * active.shape[1], textbook.PER_JOB)
+    columns = slice(textbook.Job.available, textbook.PER_JOB * active.shape[1], textbook.PER_JOB)
     shares = active / active.sum(1, keepdim=True)
     times = observations[:, columns]
     deviations = (times - (shares * times).sum(1, keepdim=True)) * active

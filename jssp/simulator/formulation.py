@@ -97,7 +97,7 @@ class Formulation:
     def _flags(self, observations: Any) -> Any:
         if self.is_textbook:
             last = textbook.PER_JOB * self.max_jobs
-            return observations[:, textbook.ACTIVE : last : textbook.PER_JOB]
+            return observations[:, textbook.Job.active : last : textbook.PER_JOB]
         return observations[:, :SLOTS, 0]
 
     def cheapest(self) -> "Formulation":

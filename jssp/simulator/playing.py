@@ -16,9 +16,12 @@ from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
+from jssp.simulator.rewards import OwnReward
 from jssp.simulator.state import SLOTS
 from jssp.simulator.stepping import STAY
 from jssp.simulator.view import View
+
+_TRIAL_STEPS = 500
 
 
 def started(
@@ -52,6 +55,17 @@ def play(
         observations, _ = simulator.step(actions)
         taken.append(np.where(done, STAY, actions))
     return np.array(taken, np.int64).reshape(-1, len(observations))
+
+
+def episode_reward(formulation: Formulation, source: ShopSource, reward: OwnReward) -> float:
+    """The size of a user's rewards, added up over an episode or its first steps."""
+    simulator, total = Simulator(1, formulation.cheapest(), reward), 0.0
+    simulator.load(0, source.draw(np.random.default_rng(0)))
+    for _ in range(_TRIAL_STEPS):
+        total += abs(simulator.step(simulator.view().mask.argmax(1))[1][0])
+        if simulator.done[0]:
+            break
+    return float(total)
 
 
 def by_lookahead(shop: Instance, budget: Budget) -> Schedule:

@@ -12,7 +12,7 @@ from jssp.parts import as_text
 from jssp.problem.generators import Shops, ShopSource, Size
 from jssp.problem.instance import Instance
 from jssp.simulator.formulation import OPTIONS, Formulation
-from jssp.simulator.playing import fitted
+from jssp.simulator.playing import episode_reward, fitted
 from jssp.simulator.rewards import OwnReward, make_reward
 
 ALGOS = {"sb3": ("ppo",), "rllib": ("ppo", "a2c"), "reference": ("ppo", "a2c", "reinforce")}
@@ -123,6 +123,10 @@ class Settings:
         if "n_envs" not in given and settings.total_timesteps:
             fitting = settings.total_timesteps // (_LEAST_UPDATES * settings.n_steps)
             values["n_envs"] = min(settings.n_envs, 2 ** max(fitting.bit_length() - 1, 1))
+        if callable(settings.reward) and "vf_coef" not in given:
+            # In a shop's own unit they can be so large that the critic's loss drowns the actor's.
+            size = episode_reward(settings.formulation, settings.source(), settings.reward)
+            values["vf_coef"] = settings.vf_coef / max(size, 1)
         if "batch_size" not in given:
             rollout = cls(**values | given).rollout_size
             largest = rollout // 4 if rollout % 8 == 0 else rollout

@@ -40,4 +40,10 @@ def _describe_nodes(state: State, rows: NDArray) -> None:
             arrival += operation.duration
 
 
-NODES = Block("nodes", _describe_nodes, (Group(Node, "node_{n}_{name}", DEPTH),), squashed=False)
+NODES = Block(
+    "nodes",
+    _describe_nodes,
+    (Group(Node, "node_{n}_{name}", DEPTH),),
+    squashed=False,
+    remark="The job's next operations, for the `structure2vec` network.",
+)

@@ -62,5 +62,11 @@ def _describe_operations(state: State, rows: NDArray) -> None:
 
 
 OPERATIONS = Block(
-    "operations", _describe_operations, (Group(Operation),), squashed=False, whole_shop=True
+    "operations",
+    _describe_operations,
+    (Group(Operation),),
+    squashed=False,
+    whole_shop=True,
+    remark="A row for each remaining operation: the candidates' in their slots, "
+    "and the others, job by job, from row 16.",
 )

@@ -3,46 +3,69 @@
 from numpy.typing import NDArray
 
 from jssp.kernels import helper
+from jssp.simulator.columns import Column
 from jssp.simulator.state import State
 
-PER_JOB, PER_MACHINE, GLOBALS = 7, 4, 5
-AVAILABLE, ACTIVE = 3, 6  # a job's columns for its time, and for having operations left
+
+class Job(Column):
+    step = "Its scheduled operations / the longest job's operations"
+    steps_left = "Its unscheduled operations / the longest job's operations"
+    work_left = "Its work left / the total work"
+    available = "When it is available / the total work"
+    duration = "Its next duration / the longest duration"
+    machine = "Its next machine's place among those with work / their number"
+    active = "1 if it has operations left"
+
+
+class Machine(Column):
+    available = "When it is available / the total work"
+    work_done = "Its scheduled work / the total work"
+    work_left = "Its work left / the total work"
+    utilisation = "Its scheduled work / when it is available"
+
+
+class Whole(Column):
+    makespan = "The latest end / the total work"
+    scheduled = "Scheduled operations / (`max_jobs` x `max_machines`)"
+    completed = "The share of the operations that are scheduled"
+    mean_available = "When machines are available, on average / the total work"
+    last_available = "When the last machine is available / the total work"
+
+
+PER_JOB, PER_MACHINE, GLOBALS = len(Job), len(Machine), len(Whole)
 
 
 @helper
 def describe_shop(state: State, max_jobs: int, max_machines: int, observation: NDArray) -> None:
-    """Fill it from zeros. Durations are shares of the longest, and times of the total work."""
+    """Fill the zeroed `observation`."""
     totals = state.totals
     per_work, per_step = 1 / max(totals.total_work, 1), 1 / totals.longest_route
 
     for index in range(totals.n_jobs):
         job, row = state.jobs[index], observation[PER_JOB * index :]
-        row[0] = (job.next - job.first) * per_step  # operation index
-        row[1] = (job.end - job.next) * per_step  # operations left
-        row[2] = job.work_left * per_work
-        row[AVAILABLE] = job.ready * per_work
+        row[Job.step] = (job.next - job.first) * per_step
+        row[Job.steps_left] = (job.end - job.next) * per_step
+        row[Job.work_left] = job.work_left * per_work
+        row[Job.available] = job.ready * per_work
         if job.next < job.end:
-            row[4] = state.operations[job.next].duration / max(totals.longest, 1)
-            row[5] = state.operations[job.next].machine / totals.n_machines
-            row[ACTIVE] = 1
+            row[Job.duration] = state.operations[job.next].duration / max(totals.longest, 1)
+            row[Job.machine] = state.operations[job.next].machine / totals.n_machines
+            row[Job.active] = 1
 
-    mean_free = latest_free = 0.0
+    after_jobs, mean_free, latest_free = observation[PER_JOB * max_jobs :], 0.0, 0.0
     for index in range(totals.n_machines):
-        machine, row = (
-            state.machines[index],
-            observation[PER_JOB * max_jobs + PER_MACHINE * index :],
-        )
-        row[0] = machine.free * per_work  # time available
-        row[1] = machine.work_done * per_work  # work assigned
-        row[2] = machine.work_left * per_work
-        row[3] = machine.work_done / max(machine.free, 1)  # utilisation
+        machine, row = state.machines[index], after_jobs[PER_MACHINE * index :]
+        row[Machine.available] = machine.free * per_work
+        row[Machine.work_done] = machine.work_done * per_work
+        row[Machine.work_left] = machine.work_left * per_work
+        row[Machine.utilisation] = machine.work_done / max(machine.free, 1)
         mean_free += machine.free / totals.n_machines
         latest_free = max(latest_free, machine.free)
 
-    row = observation[PER_JOB * max_jobs + PER_MACHINE * max_machines :]
+    row = after_jobs[PER_MACHINE * max_machines :]
     scheduled = totals.n_operations - totals.operations_left
-    row[0] = totals.makespan * per_work
-    row[1] = scheduled / (max_jobs * max_machines)
-    row[2] = scheduled / totals.n_operations
-    row[3] = mean_free * per_work
-    row[4] = latest_free * per_work
+    row[Whole.makespan] = totals.makespan * per_work
+    row[Whole.scheduled] = scheduled / (max_jobs * max_machines)
+    row[Whole.completed] = scheduled / totals.n_operations
+    row[Whole.mean_available] = mean_free * per_work
+    row[Whole.last_available] = latest_free * per_work
