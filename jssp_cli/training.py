@@ -55,7 +55,7 @@ problem_options = options(
         help="pooling, attention, structure2vec, message-passing, or your own as MODULE:NAME.",
     ),
     click.option("--extra-features", metavar="MODULE:NAME", help="Your own function of the view."),
-    click.option("--candidates", type=click.Choice(["default", "active", "non-delay"])),
+    click.option("--candidates", type=click.Choice(["default", "capped", "active", "non-delay"])),
     click.option("--max-operations", type=int, help="The disjunctive graph's padding."),
     click.option("--max-jobs", type=int, help="The textbook state's padding. [default: 20]"),
     click.option("--max-machines", type=int, help="Likewise. [default: 20]"),

@@ -15,7 +15,7 @@ from jssp.problem.schedule import Schedule
 from jssp.simulator import loading, stepping
 from jssp.simulator.formulation import Formulation
 from jssp.simulator.lookahead.rules import STEADIEST_RULE
-from jssp.simulator.offers import OFFERS
+from jssp.simulator.offers import COMPLETE, OFFERS
 from jssp.simulator.rewards import OwnReward, make_reward
 from jssp.simulator.state import CROWD, NEVER, SLOTS, TRAITS, State, allocate
 from jssp.simulator.view import View, take_view
@@ -68,10 +68,10 @@ class Simulator:
         by_arrival = np.arange(shop.n_jobs)
         if shop.n_jobs > CROWD and shop.job_release.any():
             by_arrival = np.lexsort((-priorities[shop.offsets[:-1]], shop.job_release))
-        # The look-ahead needs all of an uncrowded shop, and any other choice needs all jobs.
-        offer = OFFERS.index(self.formulation.candidates)
-        most_early = shop.n_jobs if self.formulation.is_textbook or offer else CROWD
-        order = priorities, float(arrival_weight), by_arrival, most_early, offer
+        # The look-ahead needs all of an uncrowded shop, and a complete offer needs all of any.
+        offer = self.formulation.candidates
+        most_early = shop.n_jobs if self.formulation.is_textbook or offer in COMPLETE else CROWD
+        order = priorities, float(arrival_weight), by_arrival, most_early, OFFERS.index(offer)
         names = given.busy_machines, (float(shop.tick.numerator), float(shop.tick.denominator))
         loading.load(self.state, self._rows[row], *shop.arrays, *order, *names)
         self.instances[row], self._view = given, None

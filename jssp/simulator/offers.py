@@ -6,8 +6,11 @@ from jssp.kernels import helper, inline
 from jssp.simulator.queues import job_at
 from jssp.simulator.state import CROWD, MAX_LOOKAHEAD_MACHINES, NEVER, SLOTS, State
 
-OFFERS = ("default", "active", "non-delay")
-_DEFAULT, _ACTIVE, _NON_DELAY = range(len(OFFERS))
+# The last two leave no job out. "capped" is "active" where the look-ahead can judge it, and in the
+# first slots alone, so that like the default it costs little in any shop.
+OFFERS = ("default", "capped", "active", "non-delay")
+_DEFAULT, _CAPPED, _ACTIVE, _NON_DELAY = range(len(OFFERS))
+COMPLETE = OFFERS[_ACTIVE:]
 _URGENT = 0.2  # of the time until the lower bound
 
 
@@ -24,12 +27,12 @@ def find_candidates(state: State) -> int:
     totals.machine = state.ranking[1]
     totals.now = state.machines[totals.machine].earliest_start
     totals.cutoff = totals.now + 1
-    if totals.offer == _ACTIVE:
+    if totals.offer == _ACTIVE or (totals.offer == _CAPPED and has_lookahead(state)):
         _turn_to_first_finish(state)
     elif totals.offer == _DEFAULT and has_lookahead(state):
         # Those that could start before any could finish. One of zero length ends as it starts.
         totals.cutoff = max(totals.cutoff, _first_finish_here(state))
-    elif totals.offer == _DEFAULT:
+    elif totals.offer < _ACTIVE:
         # Nothing shows what waiting costs. So no machine waits, and nor does an urgent job.
         time_left = max(totals.job_bound, totals.machine_bound) - totals.now
         room = 1 if state.jobs[first_in_line(state)].work_left > _URGENT * time_left else room
@@ -52,10 +55,10 @@ def start_of(state: State, job: Any) -> int:
 
 @helper
 def _fill_slots(state: State, count: int, room: int) -> int:
-    """Read the queue on, in order of priority. By default, jobs that find no slot are left out."""
+    """Read the queue on, in order of priority. A complete offer notes where the rest begin."""
     totals, machine = state.totals, state.machines[state.totals.machine]
-    unread = totals.unread
-    while unread and (count < room or totals.offer != _DEFAULT):
+    unread, is_complete = totals.unread, totals.offer >= _ACTIVE
+    while unread and (count < room or is_complete):
         job_index = job_at(state, machine, unread - 1)
         competes = state.jobs[job_index].ready < totals.cutoff
         if count < room:
@@ -64,7 +67,7 @@ def _fill_slots(state: State, count: int, room: int) -> int:
         elif competes:
             break
         unread -= 1
-    totals.n_candidates, totals.unread = count, unread * (totals.offer != _DEFAULT)
+    totals.n_candidates, totals.unread = count, unread * is_complete
     return count
 
 

@@ -44,7 +44,7 @@ def behaviour(folder):
         methods = {rule: {"method": rule} for rule in RULES}
         methods |= {
             "search": {"iterations": 2000, "start": "rule"},
-            "default": {"method": "policy"},
+            "default": {"method": "policy", "policy": folder / "default.safetensors"},
         }
         for name in POLICIES:
             policy = jssp.Policy.load(folder / f"{name}.safetensors")
@@ -83,6 +83,7 @@ def main(folder):
 
     small = {"total_timesteps": 20_000, "sizes": [(6, 6)], "width": 8, "progress": False}
     (folder / "shops.json").write_text(json.dumps(_shops()))
+    jssp.Policy.load().save(folder / "default.safetensors")
     for name, settings in POLICIES.items():
         sb3_jssp.to_policy(sb3_jssp.train(**small, **settings)).save(folder / f"{name}.safetensors")
     sb3_jssp.train(
