@@ -26,7 +26,7 @@ class SameLayerForEachSlot(BaseFeaturesExtractor):
 def main(steps: int = 300_000) -> dict[str, float]:
     envs = sb3_jssp.make_vec_env(n_envs=64, sizes=[(10, 10)])
     options = {"features_extractor_class": SameLayerForEachSlot}
-    model = MaskablePPO("MlpPolicy", envs, 1e-3, 64, 512, 2, gamma=1, policy_kwargs=options, seed=0)
+    model = MaskablePPO("MlpPolicy", envs, 2e-3, 64, 512, 2, gamma=1, policy_kwargs=options, seed=0)
     with one_torch_thread():  # as quick, for a network this small
         model.learn(steps)
     return beside_the_rule(learned=gap_of(model))

@@ -47,6 +47,7 @@ def main(steps: int = 300_000) -> dict[str, float]:
         features="disjunctive",
         network=GraphNetwork,
         learning_rate=0.005,
+        vf_coef=0.02,  # so that the few shared weights serve the actor first
     )
     return beside_the_rule(graph_network=gap_of(model))
 

@@ -109,8 +109,8 @@ class _Cache(caching.FunctionCache):
 @cache
 def _announce_compilation(kept: bool) -> None:
     later = "later runs skip this" if kept else "to keep the result, set NUMBA_CACHE_DIR"
-    with suppress(OSError):
-        print(f"Compiling for this machine; {later}.", file=sys.stderr)
+    with suppress(OSError, ValueError, AttributeError):  # stderr is broken, closed or absent
+        sys.stderr.write(f"Compiling for this machine; {later}.\n")
 
 
 @cache

@@ -3,14 +3,18 @@
 import copy
 from random import Random
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jssp
+import sb3_jssp
+from jssp.kernels import helper
 from jssp.simulator.batch import Simulator
-from jssp.simulator.features import FEATURE_SETS
+from jssp.simulator.columns import Block, Column, Group
+from jssp.simulator.features import FEATURE_SETS, FeatureSet
 from jssp.simulator.formulation import Formulation
 from jssp.simulator.lookahead.rules import RULES
 from jssp.simulator.state import TRAITS
@@ -181,3 +185,25 @@ def test_the_look_ahead_agrees_with_playing_its_rules(features, rollouts, horizo
         )
         columns = np.transpose([found[name] for name in FEATURE_SETS[features].blocks[-1].names])
         np.testing.assert_allclose(columns, squashed(expected)[:, : columns.shape[1]], atol=1e-4)
+
+
+class Parity(Column):
+    odd_job = "1 for a job of odd number"
+
+
+@helper
+def describe_parity(state, rows):
+    for slot in range(state.totals.n_candidates):
+        rows[slot, Parity.odd_job] = state.candidates[slot] % 2
+
+
+def test_a_new_block_takes_only_the_steps_on_the_architecture_page(monkeypatch, tmp_path):
+    blocks = (*FEATURE_SETS["lookahead"].blocks, Block("parity", describe_parity, (Group(Parity),)))
+    monkeypatch.setitem(FEATURE_SETS, "odd", FeatureSet(blocks))  # as wide as "rollout"
+    model = sb3_jssp.train(features="odd", total_timesteps=200, sizes=[(6, 2)], progress=False)
+    sb3_jssp.to_policy(model).save(tmp_path / "policy")
+    env = gymnasium.make(
+        "jssp_envs:JobShop-v0", **jssp.Policy.load(tmp_path / "policy").env_options
+    )
+    observation, view = env.reset(seed=0)[0], env.view()
+    assert observation[view.mask[0], -1].tolist() == squashed(view.job[view.mask] % 2).tolist()

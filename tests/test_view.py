@@ -154,6 +154,28 @@ def test_trying_every_action_finds_the_optimum_and_every_active_schedule(shop):
         assert (found <= model.starts).all(1).any()
 
 
+@given(shops(), st.randoms())
+def test_capped_candidates_are_the_active_ones_in_a_small_shop(shop, random):
+    active, capped = (started(shop, candidates=name) for name in ("active", "capped"))
+    while not active.is_done():
+        assert np.array_equal(active.get_state(), capped.get_state())
+        action = random.randrange(16)
+        active.step(action), capped.step(action)
+
+
+def test_capped_candidates_dispatch_at_every_step_and_are_the_default_ones_in_a_crowd():
+    shop = jssp.generate(140, 2, seed=0)
+    default, capped = (started(shop, candidates=name) for name in ("default", "capped"))
+    left = capped.episodes.simulator.state.totals[0]
+    while not capped.is_done():
+        if left["jobs_left"] > 128:
+            assert np.array_equal(default.get_state(), capped.get_state())
+            default.step(3)
+        before = left["operations_left"]
+        capped.step(3)
+        assert left["operations_left"] < before
+
+
 def replayed(schedule, **options):
     observations, actions = jssp.demonstrations(schedule, **options)
     active = {} if options.get("env") == "textbook" else {"candidates": "active"}
