@@ -81,7 +81,7 @@ def evaluate(
     note = f" ({unknown} with none: to the lower bound)" if unknown else ""
     only, *others = (run for each in measured.runs.values() for run in each)
     data = measured.to_dict if others else only.to_dict
-    return Answer(data, lambda: f"{shown()}\nGaps are to the best known makespans{note}.")
+    return Answer(data, lambda: f"{shown()}\nGaps are to the best known values{note}.")
 
 
 def _policies(files: Sequence[str], parts: dict[str, Any]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ class JobShopVecEnv(VecEnv):
         ):
             elapsed = perf_counter() - self._created
             infos[row] = {
-                "makespan": info["makespan"][row],
+                **{name: info[name][row] for name in info["final_info"] if name[0] != "_"},
                 "terminal_observation": info["final_obs"][row],
                 "TimeLimit.truncated": False,
                 "episode": {"r": total, "l": length, "t": elapsed},

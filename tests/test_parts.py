@@ -36,9 +36,23 @@ BACKENDS = ["sb3", "reference", pytest.param("rllib", marks=pytest.mark.ray)]
 UNSEEN = [jssp.generate(6, 6, seed=seed) for seed in range(40)]
 
 
-def train(backend="sb3", **settings):
+@pytest.fixture(scope="module")
+def private_ray():
+    import rllib_jssp
+
+    with rllib_jssp.connect(cpus=2):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def share_one_ray(request):
+    if request.node.get_closest_marker("ray"):
+        request.getfixturevalue("private_ray")
+
+
+def train(backend="sb3", workers=1, **settings):
     trainer = import_module(f"{backend}_jssp")
-    remote = {"workers": 1} if backend == "rllib" else {}
+    remote = {"workers": workers} if backend == "rllib" else {}
     return trainer.to_policy(trainer.train(progress=False, **remote | settings))
 
 
@@ -70,7 +84,7 @@ def test_envs_append_own_features_and_pay_an_own_reward_on_own_shops(env_id, mod
 def test_all_own_parts_learn_keep_the_best_resume_and_load(backend, tmp_path):
     out = tmp_path / "mine"
     stop = {"on_validation": lambda *_: signal.raise_signal(signal.SIGINT)}
-    train(backend, total_timesteps=30_000, validation=UNSEEN[:20], out=out, **ALL | stop)
+    train(backend, 0, total_timesteps=30_000, validation=UNSEEN[:20], out=out, **ALL | stop)
     for name in ALL:
         with pytest.raises(InputError, match=f"your own {name}"):
             train(backend, resume=out, validation=UNSEEN[:20], **ALL | {name: None})
@@ -90,7 +104,7 @@ def test_all_own_parts_learn_keep_the_best_resume_and_load(backend, tmp_path):
 def test_the_message_passing_network_trains_and_solves_shops_beyond_its_padding(backend, tmp_path):
     extra = {"extra_features": parts.two_features}
     settings = {"features": "disjunctive", "sizes": [(4, 4)], "candidates": "active", **extra}
-    train(backend, total_timesteps=600, out=tmp_path / "graph", **settings)
+    train(backend, 0, total_timesteps=600, out=tmp_path / "graph", **settings)
     policy = jssp.Policy.load(tmp_path / "graph", **extra)
     assert policy.network.architecture.network == "message-passing"
     assert (policy.env_options["max_operations"], policy.env_options["candidates"]) == (
@@ -227,14 +241,11 @@ def test_the_command_line_takes_parts_to_a_studys_workers_and_to_solving(tmp_pat
 def test_parts_reach_the_workers_and_learners_of_a_cluster_that_lacks_their_module(
     tmp_path, monkeypatch
 ):
-    import rllib_jssp
-
-    with rllib_jssp.connect(cpus=2):  # started before the module exists anywhere
-        shutil.copy(ROOT / "tests/parts.py", tmp_path / "unknown_there.py")
-        monkeypatch.syspath_prepend(tmp_path)
-        own = import_module("unknown_there").ALL
-        (tmp_path / "unknown_there.py").unlink()
-        assert train("rllib", total_timesteps=400, learners=1, **own).recipe["steps"] >= 400
+    shutil.copy(ROOT / "tests/parts.py", tmp_path / "unknown_there.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    own = import_module("unknown_there").ALL
+    (tmp_path / "unknown_there.py").unlink()
+    assert train("rllib", total_timesteps=400, learners=1, **own).recipe["steps"] >= 400
 
 
 def test_a_study_needs_the_same_parts_again_and_ends_at_once_on_a_bad_one(tmp_path):
@@ -344,7 +355,7 @@ def test_tensorboard_gets_the_episodes_return_and_length(backend, tmp_path):
 
     two_choices = jssp.Instance.from_jobs([[(0, 1)]] * 3)
     own = {"instances": [two_choices], "reward": lambda before, after: after.now * 0 + 1.5}
-    train(backend, total_timesteps=400, tensorboard=tmp_path, **own)
+    train(backend, 0, total_timesteps=400, tensorboard=tmp_path, **own)
     log = EventAccumulator(str(next(tmp_path.iterdir()))).Reload()
     found = [{each.value for each in log.Scalars(f"episode/{tag}")} for tag in ("return", "length")]
     assert found == [{3}, {2}]

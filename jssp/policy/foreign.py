@@ -21,7 +21,8 @@ class ModelPlayer(Player):
         if not hasattr(model.observation_space, "formulation"):
             raise InputError(
                 "The model's observation space is not that of one of our envs, so a wrapper may "
-                "have changed what it saw. Give a function that plays a shop under that wrapper."
+                "have changed what it saw. Give a function that plays a shop under that wrapper, "
+                "or convert a model of release 0.1 with sb3_jssp.to_policy."
             )
         self.formulation = Formulation(**model.observation_space.formulation)
         self.policy, self._normaliser = model.policy, model.get_vec_normalize_env()

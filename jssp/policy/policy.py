@@ -125,7 +125,8 @@ class Policy:
         save(path, safetensors.torch.save(own, metadata))
 
     def __repr__(self) -> str:
-        return f"<Policy: {self.network.architecture}>"
+        options = {"network": self.network.architecture.network, **self.env_options}
+        return f"<Policy: {', '.join(f'{name}={it}' for name, it in as_text(options).items())}>"
 
 
 def as_policy(policy: "Policy | PathLike | None", parts: Mapping[str, Any] = {}) -> Policy:

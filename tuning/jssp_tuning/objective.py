@@ -1,4 +1,4 @@
-"""One trial: train with the suggested settings, and score makespans on held-out shops."""
+"""One trial: train with the suggested settings, and score the result on held-out shops."""
 
 import json
 from collections.abc import Sequence

@@ -42,9 +42,7 @@ class Descender:
     def search(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         """Search the whole shop at once. Return the best order, and the iterations used."""
         graph, memory, status = self._graph, self._memory, self._memory.status[0]
-        status["makespan"] = status["best"] = self._time(order).cost
-        status["iteration"] = status["improved_at"] = memory.forbidden_until[:] = 0
-        memory.best_order[:] = graph.order
+        tabu.restart(graph, memory, self._time(order).cost)
         limits = self._bound, _PATIENCE * len(order), iterations, _SLICE
         while self._going() and tabu.search(graph, memory, *limits):
             pass
@@ -52,8 +50,8 @@ class Descender:
 
     def _time(self, order: NDArray) -> Solution:
         self._graph.order[:] = self._nodes[order]
-        makespan = follow_order(self._graph)
-        return Solution(makespan, self._graph.ends[self._nodes] - self._shop.durations)
+        cost = follow_order(self._graph)
+        return Solution(cost, self._graph.ends[self._nodes] - self._shop.durations)
 
     def _search_windows(self, order: NDArray, iterations: int) -> tuple[NDArray, int]:
         sizes, now, used = window.Sizes(len(order)), self._time(order), 0

@@ -66,6 +66,14 @@ def new_memory(shop: Instance, graph: Graph, tenure: int, rng: np.random.Generat
     return Memory(status, graph.order.copy(), np.zeros(pairs, np.int32), seats, graph.order.copy())
 
 
+def restart(graph: Graph, memory: Memory, makespan: int) -> None:
+    """Forget all but the graph's present order."""
+    status = memory.status[0]
+    status["makespan"] = status["best"] = makespan
+    status["iteration"] = status["improved_at"] = memory.forbidden_until[:] = 0
+    memory.best_order[:] = graph.order
+
+
 @kernel
 def search(
     graph: Graph, memory: Memory, bound: int, patience: int, last_iteration: int, work: int

@@ -26,7 +26,7 @@ class Sizes:
         self.iterations = _ITERATIONS * self._least
         count = max(round(np.log2(self._whole / self._least)), 0) + 1
         sizes = np.geomspace(self._least, self._whole, count).round().astype(int).tolist()
-        # The share of the makespan gained in a sweep: windows that add up to the whole shop.
+        # The share of the cost gained in a sweep: windows that add up to the whole shop.
         self._promises = dict.fromkeys(sizes, _FIRST_PROMISE)
 
     @property
