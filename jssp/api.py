@@ -123,7 +123,9 @@ def demonstrations(schedule: Schedule | Result, **env_options: Any) -> "Demonstr
     if env_options.get("env") != "textbook" and (
         env_options.setdefault("candidates", "active") != "active"
     ):
-        raise InputError('Only candidates="active" can replay any schedule.')
+        raise InputError(
+            'Only active candidates can replay any schedule; give candidates="active".'
+        )
     return replay(schedule, fitted(Formulation(**env_options), ShopSource([schedule.instance])))
 
 

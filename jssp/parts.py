@@ -1,5 +1,8 @@
 """A user's own functions and classes: what to call them, and checks of what they return."""
 
+import functools
+import logging
+import zlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,12 +11,21 @@ from numpy.typing import NDArray
 
 from jssp.errors import InputError, PartError
 
+_PLAIN = (str, int, float, type(None))
+
 
 def name_of(part: Any) -> str:
     """As in "module:name". It is for people and for comparing: nothing imports by it."""
-    part = getattr(part, "func", part)  # of a partial
+    if isinstance(part, functools.partial):
+        plain = [repr(value) if isinstance(value, _PLAIN) else "..." for value in part.args]
+        plain += (f"{k}={v!r}" for k, v in part.keywords.items() if isinstance(v, _PLAIN))
+        return f"{name_of(part.func)}({', '.join(plain)})"
     named = part if hasattr(part, "__qualname__") else type(part)
-    return f"{named.__module__}:{named.__qualname__}"
+    name = f"{named.__module__}:{named.__qualname__}"
+    if name.endswith("<lambda>"):  # which only what it mentions tells from another
+        constants = [value for value in part.__code__.co_consts if isinstance(value, int | float)]
+        name += f" {zlib.crc32(repr((part.__code__.co_names, constants)).encode()):08x}"
+    return name
 
 
 def as_text(values: dict[str, Any]) -> dict[str, Any]:
@@ -28,9 +40,12 @@ def given_again(file: object, needs: Mapping[str, Any], given: Mapping[str, Any]
         keywords = " and ".join(f"{key}=" for key in missing)
         options = " ".join(f"--{key.replace('_', '-')} MODULE:NAME" for key in missing)
         raise InputError(
-            f"{file} needs your own {names}. Pass {keywords} where you load or resume it, "
+            f"{file} needs your own {names}. Pass {keywords} to Policy.load, train or tune, "
             f"or {options} to the command."
         )
+    for key, name in needs.items():  # it may only have been renamed, so this is no error
+        if str(name).partition(":")[2] != (found := name_of(given[key])).partition(":")[2]:
+            logging.getLogger("jssp").warning(f"{file} had {key} {name!r:.80}; now it is {found}.")
     return {key: given[key] for key in needs}
 
 
@@ -40,6 +55,8 @@ def checked_call(
     """Return the part's numbers where `used`, and 0 elsewhere. In `shape`, "k" is any length."""
     with np.errstate(divide="ignore", invalid="ignore"):  # as empty slots hold zeros
         returned = part(*views)
+    if hasattr(returned, "detach"):  # a torch tensor
+        returned = returned.detach().cpu()
     try:
         values = np.asarray(returned)
     except ValueError:  # ragged

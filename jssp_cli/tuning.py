@@ -34,6 +34,7 @@ def tune(out: str, report: str | None = None, **given: Any) -> Answer:
     text = (
         "{completed} trials completed, {pruned} pruned, {failed} failed.\n"
         "Best: {best_value:.2f}% over the lower bound, with ".format(**summary)
-        + f"{best}.\nSaved {out} for `jssp train --params`, and {report}."
+        + f"{best}.\nSaved {report}, and {out} for `jssp train --params`. "
+        "Give that the same backend, env, shops and parts of your own."
     )
     return Answer(lambda: summary, lambda: text)

@@ -49,6 +49,7 @@ class JobShopPPOConfig(PPOConfig):
         self.environment(f"jssp_envs:{ENV_IDS[settings.env]}", env_config=settings.env_options())
         self.env_runners(num_env_runners=workers, num_envs_per_env_runner=envs_each)
         self._learn_on(settings.device)
+        self.framework(torch_ddp_kwargs={"find_unused_parameters": callable(settings.network)})
         model = {"network": settings.network, "width": settings.width}
         self.rl_module(rl_module_spec=RLModuleSpec(JobShopModule, model_config=model))
         total, learners = envs_each * max(workers, 1) * settings.n_steps, max(self.num_learners, 1)

@@ -10,6 +10,7 @@ from typing import Any
 
 import ray
 import torch
+from ray.rllib.algorithms.impala import IMPALA
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils.metrics import LEARNER_RESULTS
 from ray.rllib.utils.numpy import convert_to_numpy
@@ -93,8 +94,16 @@ def to_policy(algorithm: Any) -> "jssp.Policy":
     module = algorithm.get_module() if hasattr(algorithm, "get_module") else algorithm
     if not isinstance(module, JobShopModule):
         raise InputError("Only an algorithm with rllib_jssp.JobShopModule converts to a policy.")
+    if isinstance(algorithm, IMPALA):  # which, like APPO, sends weights only to remote runners
+        module.set_state(_learned_weights(algorithm))
     module.witness.check()
     return jssp.Policy.snapshot(module.network, getattr(algorithm, "recipe", {"backend": "rllib"}))
+
+
+def _learned_weights(algorithm: IMPALA) -> dict[str, Any]:
+    if not algorithm.learner_group.is_local and algorithm.learner_group._is_shut_down:
+        raise InputError("The weights are on the learners; convert before algorithm.stop().")
+    return algorithm.learner_group.get_weights()[DEFAULT_MODULE_ID]
 
 
 def _count_workers(run: Run, workers: int | None, learners: int, gpus: float) -> int:

@@ -1,5 +1,6 @@
 """The batched simulator as a Stable-Baselines3 `VecEnv`."""
 
+import copy
 from collections.abc import Sized
 from time import perf_counter
 from typing import Any
@@ -64,6 +65,14 @@ class JobShopVecEnv(VecEnv):
 
     def view(self) -> View:
         return self.shops.view()
+
+    def get_schedule(self, row: int | None = None) -> Any:
+        return self.shops.get_schedule(row)
+
+    def clone(self) -> "JobShopVecEnv":
+        twin = copy.copy(self)
+        twin.shops, twin.tally = self.shops.clone(), copy.deepcopy(self.tally)
+        return twin
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -22,6 +24,7 @@ import jssp
 import jssp_tuning
 import sb3_jssp
 from jssp import InputError
+from jssp.parts import name_of
 from jssp.training.settings import Settings
 from jssp.training.validation import Validator
 from jssp_tuning.storage import open_storage
@@ -141,7 +144,7 @@ class WrongShape(Mine):
 class NotANumber(Mine):
     def forward(self, observations):
         logits, values = super().forward(observations)
-        return logits / (not self.training) - logits / (not self.training), values
+        return logits * torch.nan if self.training else logits, values
 
 
 def late(view):  # only a full batch shows it, as on a worker
@@ -285,6 +288,92 @@ def test_a_model_that_has_lost_its_normaliser_is_refused(tmp_path):
     A2C("MlpPolicy", envs).learn(10).save(tmp_path / "model")
     with pytest.raises(InputError, match="VecNormalize"):
         jssp.solve(SMALL, A2C.load(tmp_path / "model"))
+
+
+def test_a_stock_model_is_refused_only_if_it_saw_altered_observations():
+    env = gymnasium.make(DEFAULT, sizes=[(4, 4)])
+    assert jssp.solve(SMALL, DQN("MlpPolicy", env, buffer_size=99).learn(9)).makespan >= 8
+    altered = gymnasium.wrappers.TransformObservation(env, lambda rows: -rows, None)
+    with pytest.raises(InputError, match="altered observations"):
+        jssp.solve(SMALL, A2C("MlpPolicy", altered).learn(5))
+
+
+def test_a_model_with_our_graph_network_solves_shops_beyond_its_padding():
+    model = sb3_jssp.train(
+        total_timesteps=64, features="disjunctive", sizes=[(3, 3)], progress=False
+    )
+    assert (
+        jssp.solve("ta01", model).schedule == jssp.solve("ta01", sb3_jssp.to_policy(model)).schedule
+    )
+
+
+class Unusual(Mine):
+    """It divides by what is 0 in a final observation, and has infinite and unused tensors."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.register_buffer("mask", torch.full((2,), -torch.inf))
+        self.spare = torch.nn.LazyLinear(1)
+
+    def forward(self, observations):
+        self.spare(observations)
+        return super().forward(observations / observations[:, :, 1:].abs().amax((1, 2), True))
+
+
+def test_an_unusual_network_trains_and_loads(tmp_path):
+    train(total_timesteps=200, sizes=[(2, 2), (5, 5)], network=Unusual, out=tmp_path / "p")
+    assert jssp.Policy.load(tmp_path / "p", network=Unusual).network.own.mask.isinf().all()
+
+
+def test_any_callable_is_a_part_and_may_return_tensors():
+    class EmptyLog(list):
+        def __call__(self, before, after):
+            return torch.ones(len(before.now), requires_grad=True)
+
+    envs = sb3_jssp.make_vec_env(2, reward=EmptyLog(), instances=[SMALL])
+    envs.reset()
+    twin = envs.clone()
+    while twin.get_schedule(0) is None:
+        assert twin.step(np.zeros(2, int))[1].tolist() == [1, 1]
+    assert envs.get_schedule() == [None, None]
+
+
+def test_a_space_with_a_lambda_can_be_sent_from_a_subprocess():
+    space = gymnasium.make(DEFAULT, extra_features=lambda v: v.start[..., None]).observation_space
+    sent = pickle.loads(pickle.dumps(space))
+    assert (sent, callable(sent.formulation["extra_features"])) == (space, True)
+
+
+def test_parts_are_told_apart_by_what_they_hold():
+    alike = (
+        partial(parts.shorter, k=1),
+        partial(parts.shorter, k=2),
+        lambda v: v.now,
+        lambda v: v.job,
+    )
+    assert len({name_of(part) for part in alike}) == 4
+    assert name_of(alike[0]) == "tests.parts:shorter(k=1)"
+
+
+def test_resuming_with_other_parts_says_so(tmp_path, caplog):
+    train(
+        total_timesteps=100, sizes=[(3, 3)], out=tmp_path / "p", extra_features=parts.two_features
+    )
+    with pytest.raises(InputError, match="gives 1 column, but the policy reads 2"):
+        train(resume=tmp_path / "p", extra_features=late)
+    assert "now it is tests.test_parts:late" in caplog.text
+    more = {"extra_features": parts.two_features, "reward": parts.shorter, "total_timesteps": 100}
+    assert train(resume=tmp_path / "p", **more).recipe["settings"]["vf_coef"] < 0.01
+
+
+def test_files_of_one_name_are_each_their_own_code(cli):
+    for rule in ("spt", "mwkr"):
+        Path(rule).mkdir()
+        Path(rule, "json.py").write_text(f"import jssp\nsolve = lambda s: jssp.solve(s, '{rule}')")
+    methods = ["spt/json.py:solve", "mwkr/json.py:solve", "spt", "mwkr"]
+    runs = json.loads(cli("evaluate", "ta01", "--json", "--method", *methods).stdout)["runs"]
+    gaps = [runs[name][0]["mean_gap"] for name in methods]
+    assert gaps[:2] == gaps[2:]
 
 
 def test_evaluate_takes_a_function_and_checks_its_answer():

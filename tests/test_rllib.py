@@ -153,12 +153,12 @@ class TestInTheCallersRay:
         assert algorithm.train()["env_runners"]["episode_return_mean"] <= 0
         assert jssp.solve(jssp.generate(4, 4), "policy", policy=rllib_jssp.to_policy(algorithm))
 
-    @pytest.mark.parametrize("config_class", [APPOConfig, IMPALAConfig])
-    def test_the_module_serves_the_asynchronous_algorithms(self, config_class):
+    @pytest.mark.parametrize(("config_class", "runners"), [(APPOConfig, 1), (IMPALAConfig, 0)])
+    def test_the_module_serves_the_asynchronous_algorithms(self, config_class, runners):
         config = (
             config_class()
             .environment(DEFAULT, env_config={"sizes": [(4, 4)]})
-            .env_runners(num_env_runners=0, rollout_fragment_length=32)
+            .env_runners(num_env_runners=runners, rollout_fragment_length=32)
             .rl_module(rl_module_spec=RLModuleSpec(rllib_jssp.JobShopModule))
             .training(train_batch_size_per_learner=64, broadcast_interval=1)
             .reporting(min_time_s_per_iteration=0.2)
@@ -167,10 +167,10 @@ class TestInTheCallersRay:
         first = algorithm.get_module().network.actor.weight.clone()
         for _ in range(100):
             algorithm.train()
-            if not torch.equal(first, algorithm.get_module().network.actor.weight):
+            if not torch.equal(first, rllib_jssp.to_policy(algorithm).network.actor.weight):
                 break
-        policy = rllib_jssp.to_policy(algorithm)
         algorithm.stop()
+        policy = rllib_jssp.to_policy(algorithm)
         assert not torch.equal(first, policy.network.actor.weight)
 
     @pytest.mark.parametrize("config_class", [DQNConfig, SACConfig])

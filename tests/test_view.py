@@ -205,7 +205,7 @@ def test_demonstrations_replay_search_when_more_jobs_compete_than_there_are_slot
 
 def test_demonstrations_need_the_candidates_that_can_replay():
     with pytest.raises(InputError, match="active"):
-        jssp.demonstrations(jssp.solve(SMALL, "spt"), candidates="default")
+        jssp.demonstrations(jssp.solve(SMALL, "spt"), **jssp.Policy.untrained().env_options)
 
 
 @settings(max_examples=40)

@@ -1,8 +1,10 @@
 """Gymnasium spaces from a formulation, and back."""
 
+import pickle
 from collections.abc import Iterator
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete
@@ -19,6 +21,19 @@ class Observations(Box):
     """A space that names its contents: spaces are all that libraries pass on to a network."""
 
     formulation: dict[str, Any]  # its fields, so that a saved model depends on no other class
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Subprocess envs send their space by plain pickle, which cannot take a lambda."""
+        try:
+            pickle.dumps(self.formulation)
+        except (pickle.PicklingError, AttributeError):
+            return vars(self) | {"formulation": cloudpickle.dumps(self.formulation)}
+        return vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if isinstance(self.formulation, bytes):
+            self.formulation = pickle.loads(self.formulation)
 
 
 def spaces_of(formulation: Formulation) -> tuple[Box, Discrete]:

@@ -152,12 +152,13 @@ class OwnNetwork(Network):
             case (Tensor() as logits, Tensor() as values) if logits.shape == masks.shape and (
                 values.shape in (masks.shape[:1], (len(masks), 1))
             ):
-                logits = logits.clamp(min=MASKED).where(masks, MASKED)
+                logits, values = (
+                    logits.clamp(min=MASKED).where(masks, MASKED),
+                    values.reshape(-1, 1),
+                )
                 if (logits.detach().sum() + values.detach().sum()).isfinite():
-                    return logits, values.reshape(-1, 1)
-                # Not a `PartError`, which would end a study: a trial's settings can cause this.
-                name = name_of(self.architecture.network)
-                raise InputError(f"Your network, {name}, returned NaN or infinity.")
+                    return logits, values
+                return self._finite(logits, values, observations)
             case _:
                 parts = answer if isinstance(answer, tuple | list) else [answer]
                 found = " and ".join(str(tuple(getattr(part, "shape", "?"))) for part in parts)
@@ -166,6 +167,21 @@ class OwnNetwork(Network):
                     f"and values of shape ({len(masks)},)"
                 )
                 raise returned_error("network", self.architecture.network, problem)
+
+    def _finite(
+        self, logits: Tensor, values: Tensor, observations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Nothing depends on the answer for a finished shop, which is nearly all zeros."""
+        final = self.formulation.are_final(observations)[:, None]
+        logits, values = (
+            logits.masked_fill(final & ~logits.isfinite(), 0),
+            values.masked_fill(final, 0),
+        )
+        if not (logits.isfinite().all() and values.isfinite().all()):
+            # Not a `PartError`, which would end a study: a trial's settings can cause this.
+            name = name_of(self.architecture.network)
+            raise InputError(f"Your network, {name}, returned NaN or infinity.")
+        return logits, values
 
 
 NETWORKS = (*ENCODERS, "textbook")

@@ -183,8 +183,9 @@ def _damage_in(path: PathLike, problem: str | None = None) -> Iterator[None]:
 
 
 def load_weights(network: Network, tensors: Mapping[str, Tensor], prefix: str) -> None:
+    buffers = dict(network.named_buffers())  # such as an attention mask, which may hold infinity
     weights = {
-        name: checked_tensor(tensors, prefix + name, like)
+        name: checked_tensor(tensors, prefix + name, like, finite=name not in buffers)
         for name, like in network.state_dict().items()
     }
     for name in tensors:
@@ -193,11 +194,13 @@ def load_weights(network: Network, tensors: Mapping[str, Tensor], prefix: str) -
     network.load_state_dict(weights)
 
 
-def checked_tensor(tensors: Mapping[str, Tensor], name: str, like: Tensor) -> Tensor:
+def checked_tensor(
+    tensors: Mapping[str, Tensor], name: str, like: Tensor, finite: bool = True
+) -> Tensor:
     found = tensors.get(name)
     if found is None or (found.shape, found.dtype) != (like.shape, like.dtype):
         raise InputError(f"{name} is missing or has the wrong shape")
-    if not found.isfinite().all():
+    if finite and not found.isfinite().all():
         raise InputError(f"{name} is not finite")
     return found
 

@@ -96,10 +96,10 @@ class Simulator:
         An illegal action changes no row.
         """
         actions = self._check_actions(actions)
-        before = self._own_reward and self.view()
+        before = None if self._own_reward is None else self.view()
         self._view = None
         observations, rewards = self._advance(actions)
-        if before and self._own_reward:
+        if before is not None and self._own_reward is not None:
             views = before, self.view()
             rewards += checked_call("reward", self._own_reward, views, rewards.shape, ~before.done)
             check_finite("reward", self._own_reward, rewards)

@@ -15,8 +15,8 @@ from jssp.simulator.offers import OFFERS
 from jssp.simulator.state import SLOTS
 
 ENV_IDS = {"default": "JobShop-v0", "textbook": "JobShopTextbook-v0"}
-_ALWAYS = ("env", "features", "max_jobs", "max_machines")
-OPTIONS = (*_ALWAYS, "candidates", "max_operations", "extra_features")
+_ALWAYS = ("env", "features", "max_jobs", "max_machines", "candidates")
+OPTIONS = (*_ALWAYS, "max_operations", "extra_features")
 _MAX_PADDING = 10_000
 
 
@@ -88,6 +88,11 @@ class Formulation:
         if self.is_textbook:  # trainers need one legal action even in a final observation
             masks[:, 0] |= ~masks.any(1)
         return masks
+
+    def are_final(self, observations: Any) -> Any:
+        """Which observations of a batch show a finished shop."""
+        content = self._flags(observations) if self.is_textbook else observations[:, 0, 1:]
+        return (content == 0).all(1)
 
     def look_unaltered(self, observations: Any) -> bool:
         """Whether the columns that hold the mask have only the two values that we write there."""

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from jssp.errors import InputError, check_number, check_whole
 from jssp.files.saving import PathLike
-from jssp.parts import given_again, name_of
+from jssp.parts import as_text, given_again, name_of
 from jssp.policy.networks import Network
 from jssp.policy.policy import checked_tensor, load_weights, read_policy_file
 from jssp.problem.generators import Shops
@@ -97,8 +97,12 @@ class Checkpoint:
     def continued(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The saved settings under the given ones. A given budget adds to what is spent."""
         settings = self._settings | dict(given)
-        if self._settings["reward"] not in REWARDS and "reward" not in given:
-            given_again(self._path, {"reward": self._settings["reward"]}, given)
+        reward = self._settings["reward"]
+        if reward not in REWARDS and "reward" not in given:
+            given_again(self._path, {"reward": reward}, given)
+        own = callable(given.get("reward")) or reward not in REWARDS
+        if own and as_text(settings)["reward"] != reward and "vf_coef" not in given:
+            del settings["vf_coef"]  # which follows the size of a user's reward
         for shops in ("instances", "validation"):
             if self.best.recipe.get(shops) and shops not in given:
                 raise InputError(f"{self._path} had your own {shops}; give them again.")

@@ -12,10 +12,11 @@ import numpy as np
 import torch
 
 from jssp.budget import stop_on_ctrl_c
-from jssp.errors import InputError
+from jssp.errors import InputError, counted
 from jssp.files.content import errors_in, notify
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
+from jssp.parts import as_text
 from jssp.policy.decoding import one_torch_thread, warm_up
 from jssp.policy.networks import Architecture
 from jssp.policy.policy import Policy, as_policy, load_weights
@@ -80,6 +81,8 @@ class Run:
         architecture = Architecture.of(settings.formulation, settings.network, settings.width)
         self.network = architecture.build().to(_checked_device(settings.device))
         self.optimizer = checkpoint.make_optimizer(self.network, settings.learning_rate)
+        if earlier := resumed.best if resumed else start:
+            _check_same_extras(earlier, settings)
         if start:
             with errors_in("The starting policy does not fit this network"):
                 load_weights(self.network, start.network.state_dict(), "")
@@ -239,8 +242,20 @@ def _fitted_to(start: Policy | None, given: Mapping[str, Any], resumes: bool) ->
         if callable(found) and callable(value):  # the same code is often another object
             fixed[name] = found
         elif found not in (None, value):
-            raise InputError(f"{name} is {found!r}, but the starting policy has {value!r}.")
+            shown = as_text({"found": found, "value": value})
+            raise InputError(
+                f"{name} is {shown['found']!r}, but the starting policy has {shown['value']!r}. "
+                "Leave it out, or start from random weights."
+            )
     return {**usual, **given, **fixed}
+
+
+def _check_same_extras(start: Policy, settings: Settings) -> None:
+    found, needed = settings.formulation.n_extra, start.network.formulation.n_extra
+    if found != needed:
+        raise InputError(
+            f"extra_features gives {counted(found, 'column')}, but the policy reads {needed}."
+        )
 
 
 def _checked_device(name: str) -> torch.device:
