@@ -28,7 +28,7 @@ USUAL_SIZES = [(10, 10), (15, 15), (20, 15), (20, 20), (30, 15)]
 TO_IMITATE = ShopSource(sizes=[*USUAL_SIZES * 2, (15, 10), (30, 20)], kinds=KINDS)
 N_SHOPS, ITERATIONS_AN_OPERATION, EPOCHS, BATCH, WIDTH = 9000, 200, 8, 1024, 128
 PPO = {
-    "total_timesteps": 5_000_000,
+    "total_timesteps": 9_000_000,
     "candidates": "capped",
     # The last two are too crowded for the look-ahead.
     "sizes": [
@@ -37,13 +37,15 @@ PPO = {
         *[(30, 30), (200, 4), (300, 3)],
     ],
     "kinds": KINDS,
-    "n_envs": 512,
+    "n_envs": 256,
+    "n_steps": 128,
+    "gae_lambda": 0.99,
     "batch_size": 2048,
     "n_epochs": 3,
     "learning_rate": 5e-4,
     "ent_coef": 0.003,
     "vf_coef": 0.02,  # an untrained critic's loss would undo what the shared layers have learned
-    "n_validations": 4,
+    "n_validations": 1,  # more would only pick the luckiest: the differences are within its noise
 }
 
 
