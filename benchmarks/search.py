@@ -43,21 +43,25 @@ def industrial() -> None:
 
 
 def starts() -> None:
-    """What starting from the policy adds. About 2 minutes."""
-    for kind, size in [
-        ("uniform", (20, 20)),
-        ("uniform", (30, 20)),
-        ("two-stage", (30, 20)),
-        ("two-stage", (50, 20)),
-        ("two-stage", (100, 100)),
-    ]:
+    """What a better start adds. Loading torch costs the policy's about a second. 4 minutes."""
+    for kind, size in [("uniform", (30, 20)), ("two-stage", (30, 20)), ("two-stage", (50, 20))]:
         shops = unseen([size], kind, 8)
-        for limit in (0.2, 1):
-            rule, policy = (
-                jssp.evaluate(shops, time_limit=limit, start=start).mean_gap
-                for start in ("rule", "policy")
-            )
-            report(f"{kind} {size} at {limit} s: points gained on {rule:.2f}%", rule - policy)
+        rule, *others = (
+            jssp.evaluate(shops, time_limit=limit, start=start).mean_gap
+            for start, limit in (("rule", 2), ("lookahead", 2), ("policy", 2), ("policy", 1))
+        )
+        names = "the look-ahead's", "the policy's", "the policy's, with 1 s left to search"
+        for name, gap in zip(names, others, strict=True):
+            report(f"{kind} {size} at 2 s: points gained by {name}", rule - gap)
+
+
+def long_queues() -> None:
+    """Two-step jobs on two machines, with a limit of 1 s."""
+    for jobs in (50_000, 500_000):
+        report(
+            f"{jobs:,} jobs, seconds",
+            jssp.solve(jssp.generate(jobs, 2, seed=0), time_limit=1).seconds,
+        )
 
 
 def time_limits() -> None:
@@ -71,4 +75,4 @@ def time_limits() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(one_second, ten_seconds, cpsat, industrial, starts, time_limits)
+    run_parts(one_second, ten_seconds, cpsat, industrial, starts, long_queues, time_limits)

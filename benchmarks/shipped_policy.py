@@ -16,8 +16,12 @@ from jssp.solvers.rules import RULES
 def greedy() -> None:
     """About 2 minutes."""
     taillard = jssp.evaluate("taillard", "policy")
-    report("Taillard, one greedy pass, gap, %", taillard.mean_gap, at_most=6.7)
+    report("Taillard, one greedy pass, gap, %", taillard.mean_gap, at_most=4.8)
     report("  seconds a shop", taillard.mean_seconds, at_most=0.2)
+    lookahead = jssp.evaluate("taillard", "lookahead")
+    report("  its features with no network", lookahead.mean_gap)
+    report("  seconds a shop", lookahead.mean_seconds)
+    report("  the best rule", min(jssp.evaluate("taillard", rule).mean_gap for rule in RULES))
     print({size: round(each, 1) for size, each in taillard.by_size.items()})
     if shops := public("dmu/*"):
         report("DMU, one greedy pass, gap, %", jssp.evaluate(shops, "policy").mean_gap, at_most=10)
@@ -31,7 +35,14 @@ def greedy() -> None:
 def sampled() -> None:
     """About 5 minutes."""
     taillard = jssp.evaluate("taillard", "policy", samples=128)
-    report("Taillard, 128 schedules, gap, %", taillard.mean_gap, at_most=3.7)
+    report("Taillard, 128 schedules, gap, %", taillard.mean_gap, at_most=2.7)
+    report("  seconds a shop", taillard.mean_seconds)
+
+
+def independent() -> None:
+    """As papers report it. About 6 minutes."""
+    taillard = jssp.evaluate("taillard", "policy", samples=128, temperature=1)
+    report("Taillard, 128 independent samples at temperature 1, gap, %", taillard.mean_gap)
     report("  seconds a shop", taillard.mean_seconds)
 
 
@@ -39,7 +50,7 @@ def new_shops() -> None:
     """Against the best that a 5 s search finds. About 3 minutes."""
     shops = unseen(TAILLARD_SIZES, "uniform", 3)
     references = [result.makespan for result in jssp.evaluate(shops, time_limit=5).results]
-    for samples, target in ((1, 6.7), (128, 3.7)):
+    for samples, target in ((1, 4.8), (128, 2.7)):
         makespans = [
             result.makespan for result in jssp.evaluate(shops, "policy", samples=samples).results
         ]
@@ -95,4 +106,4 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(greedy, sampled, new_shops, fine_tuning, scaling)
+    run_parts(greedy, sampled, independent, new_shops, fine_tuning, scaling)
