@@ -1,11 +1,16 @@
 """Keep a forked child from inheriting a lock that one of its parent's other threads holds."""
 
+# Before a fork these take locks that setting up needs. Imported first, they do so after our wait.
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
+
+_LONGEST_WAIT = 60  # seconds, in case another library's hook holds what that thread needs
 
 setting_up = threading.RLock()  # held while a solver imports and compiles what it needs
 _guarded: list[Any] = [setting_up]
@@ -19,8 +24,8 @@ def take_before_forks(lock: Any) -> None:
 
 def _take_all() -> None:
     for lock in _guarded:
-        lock.acquire()
-        _taken.append(lock)
+        if lock.acquire(timeout=_LONGEST_WAIT):
+            _taken.append(lock)
 
 
 def _release_all() -> None:

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import jssp
 from jssp.training.checkpoint import digest
 from jssp_cli import main
+from tests.test_reading import workbook
 
 PAIRS = "2 2\n0 3 1 2\n1 4 0 1\n"
 
@@ -101,3 +102,12 @@ def test_bad_input_exits_with_2_and_one_line(cli, arguments, message):
     result = cli(*arguments.split())
     assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_every_command_can_pick_a_sheet(cli):
+    shop, other = ([["job", "machine", "time"], ["a", "saw", time]] for time in (3, 9))
+    Path("book.xlsx").write_bytes(workbook(Week=shop, Scratch=other))
+    evaluated = json.loads(cli("evaluate", "book.xlsx", "--sheet", "week", "--json").stdout)
+    assert [each["makespan"] for each in evaluated["instances"]] == [3]
+    assert cli("solve", "book.xlsx", "--sheet", "Week", "--out", "plan.csv").exit_code == 0
+    assert cli("check", "book.xlsx", "plan.csv", "--sheet", "Week").exit_code == 0

@@ -277,7 +277,7 @@ SHEETS_THAT_MATTER = {
 @pytest.mark.parametrize("name", SHEETS_THAT_MATTER)
 def test_a_sheet_that_matters_is_refused_until_one_is_picked(read, caplog, name):
     content = workbook(Scratch=[HEADER, *ROWS], **{name: SHEETS_THAT_MATTER[name]})
-    with pytest.raises(InputError, match=f"{name!r}.*--instance"):
+    with pytest.raises(InputError, match=f"{name!r}.*--sheet"):
         read(content)
     assert read(content, name="scratch").jobs == AS_LISTED
     assert repr(name) in caplog.text
