@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-take_before_forks(global_compiler_lock)
+take_before_forks(global_compiler_lock._lock)  # its wrapper takes no timeout
 
 
 def kernel(function: Function) -> Function:

@@ -85,4 +85,4 @@ for _ in range(30):
     assert os.waitpid(child, 0)[1] == 0
 os._exit(0)
 """
-    run(code)
+    assert "Exception" not in run(code)[1]

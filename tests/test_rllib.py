@@ -169,9 +169,11 @@ class TestInTheCallersRay:
             algorithm.train()
             if not torch.equal(first, rllib_jssp.to_policy(algorithm).network.actor.weight):
                 break
-        algorithm.stop()
         policy = rllib_jssp.to_policy(algorithm)
+        algorithm.stop()
         assert not torch.equal(first, policy.network.actor.weight)
+        with pytest.raises(jssp.InputError, match=r"before algorithm\.stop"):
+            rllib_jssp.to_policy(algorithm)
 
     @pytest.mark.parametrize("config_class", [DQNConfig, SACConfig])
     def test_the_module_says_which_algorithms_it_cannot_serve(self, config_class):
