@@ -43,14 +43,14 @@ def industrial() -> None:
 
 
 def starts() -> None:
-    """What a better start adds. Loading torch costs the policy's about a second. 4 minutes."""
+    """What starting from the policy adds, also if loading torch takes a second. 2 minutes."""
     for kind, size in [("uniform", (30, 20)), ("two-stage", (30, 20)), ("two-stage", (50, 20))]:
         shops = unseen([size], kind, 8)
         rule, *others = (
             jssp.evaluate(shops, time_limit=limit, start=start).mean_gap
-            for start, limit in (("rule", 2), ("lookahead", 2), ("policy", 2), ("policy", 1))
+            for start, limit in (("rule", 2), ("policy", 2), ("policy", 1))
         )
-        names = "the look-ahead's", "the policy's", "the policy's, with 1 s left to search"
+        names = "the policy's start", "the same with only 1 s left"
         for name, gap in zip(names, others, strict=True):
             report(f"{kind} {size} at 2 s: points gained by {name}", rule - gap)
 

@@ -44,7 +44,7 @@ def solve(shop: Instance | PathLike, method: Any = DEFAULT_METHOD, **options: An
     iterations
         Limits search instead. It then runs on one core, and a seed gives the same schedule.
     start
-        Whether search starts from the "policy", "lookahead" or "rule". By default, by the shop.
+        Whether search starts from the "policy" or the "rule". By default, whichever suits the shop.
     warm_start
         Starts CP-SAT from a search that takes a fifth of the time.
     seed, threads

@@ -101,8 +101,8 @@ def test_search_comes_near_the_best_known_and_repeats_for_a_seed():
     assert not first.optimal
 
 
-@pytest.mark.parametrize(("kind", "start"), [("two-stage", "lookahead"), ("uniform", "rule")])
-def test_search_starts_from_the_look_ahead_where_jobs_flow_through_stages(kind, start):
+@pytest.mark.parametrize(("kind", "start"), [("two-stage", "policy"), ("uniform", "rule")])
+def test_search_starts_from_the_policy_where_jobs_flow_through_stages(kind, start):
     shop = jssp.generate(30, 10, kind, seed=0)
     chosen = jssp.solve(shop, iterations=1).schedule
     assert [

@@ -53,7 +53,7 @@ def start_of(state: State, job: Any) -> int:
     return max(job.ready, state.machines[state.totals.machine].earliest_start)
 
 
-@helper
+@inline
 def _fill_slots(state: State, count: int, room: int) -> int:
     """Read the queue on, in order of priority. A complete offer notes where the rest begin."""
     totals, machine = state.totals, state.machines[state.totals.machine]

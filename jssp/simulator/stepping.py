@@ -5,7 +5,7 @@ from functools import cache
 
 from numpy.typing import NDArray
 
-from jssp.kernels import helper, kernel, variant
+from jssp.kernels import inline, kernel, variant
 from jssp.simulator.columns import FILLED
 from jssp.simulator.dispatching import dispatch
 from jssp.simulator.features import FEATURE_SETS, describer
@@ -46,7 +46,7 @@ def slot_stepper(features: str) -> Callable[..., None]:
     return step_slots
 
 
-@helper
+@inline
 def _take_slot(state: State, slot: int, reward: Reward) -> float:
     """Dispatch a candidate and the forced moves after it, and return the reward."""
     totals = state.totals

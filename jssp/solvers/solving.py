@@ -25,7 +25,7 @@ from jssp.solvers.rules import RULES, apply_rule, by_priority
 
 METHODS = ("search", "policy", "lookahead", "cpsat", *RULES)
 DEFAULT_METHOD = "search"
-STARTS = ("policy", "lookahead", "rule")
+STARTS = ("policy", "rule")
 _DEFAULT_SECONDS = {"search": 2.0, "cpsat": 10.0}
 _RANDOM = ("search", "cpsat", "random")
 USED_BY = {
@@ -37,9 +37,8 @@ USED_BY = {
     "warm_start": ("cpsat",),
 }
 # Where jobs flow through stages, search is slow to mend a rule's order of jobs. In other shops, and
-# outside these numbers of operations, a better start is not worth its time. The policy's is better
-# still than the look-ahead's, but not by what search gains while torch would load.
-_WORTH_A_BETTER_START = range(300, 2001)
+# outside these numbers of operations, the policy's start is not worth its time.
+_WORTH_THE_POLICY = range(300, 2001)
 _WARM_START_SHARE = 0.2  # of CP-SAT's time limit
 _WARM_UP = Instance.from_jobs([[(0, 1)]])
 
@@ -101,18 +100,15 @@ class Solver:
                 )
         if self.start is not None:
             check_choice("start", self.start, STARTS)
-        if self.start not in (None, "policy") and self.policy:
-            raise InputError(f"A search that starts from the {self.start} has no use for a policy.")
+        if self.start == "rule" and self.policy:
+            raise InputError("A search that starts from the rule has no use for a policy.")
         with setting_up:
             self._warm_up()
 
     def solve(self, shop: Instance) -> Result:
-        with setting_up:  # before the clock starts
-            uses = self._start_for(shop) if self.method == "search" else self.method
-            if uses == "policy":
-                self._network  # noqa: B018
-            if uses == "lookahead":
-                _look_ahead(_WARM_UP, Budget())
+        if self._uses_policy(shop):
+            with setting_up:
+                self._network  # noqa: B018  # loads torch before the clock starts
         with stop_on_ctrl_c() as ctrl_c:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
             budget.bound = shop.cost_bound
@@ -124,18 +120,19 @@ class Solver:
         _WARM_UP.cost_bound  # noqa: B018
         apply_rule(_WARM_UP, "mwkr")
         if self.method == "search" or self.warm_start:
-            from jssp.solvers.search.driver import Search
-
-            Search(_WARM_UP, _first_schedule(_WARM_UP, Budget()), Budget(), 2).run(0, 1)
+            self._search(_WARM_UP, Budget(), iterations=2)
+        if self.method == "lookahead":
+            _look_ahead(_WARM_UP, Budget())
         if self.method == "cpsat":
             require_extra("ortools", "exact")
             import_module("jssp.solvers.cpsat")
 
-    def _start_for(self, shop: Instance) -> str:
-        if self.start or self.policy:
-            return self.start or "policy"
-        is_worth_it = shop.n_operations in _WORTH_A_BETTER_START and shop.has_stages
-        return "lookahead" if is_worth_it and self.method == "search" else "rule"
+    def _uses_policy(self, shop: Instance) -> bool:
+        if self.method != "search":
+            return self.method == "policy"
+        if self.start is None:
+            return bool(self.policy) or (shop.n_operations in _WORTH_THE_POLICY and shop.has_stages)
+        return self.start == "policy"
 
     def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
         if self.method == "search":
@@ -180,11 +177,8 @@ class Solver:
         if start.cost <= budget.bound or not budget.left:
             return start
         search = Search(shop, start, budget, iterations)
-        starters = {"policy": self._decode, "lookahead": _look_ahead}
-        starter: Any = starters.get(self._start_for(shop))
-        better_start = starter and partial(
-            starter, shop, replace(budget, seconds=budget.seconds / 2)
-        )
+        for_policy = replace(budget, seconds=budget.seconds / 2)
+        better_start = partial(self._decode, shop, for_policy) if self._uses_policy(shop) else None
         return search.run(self.seed, self._cores if iterations == math.inf else 1, better_start)
 
     def _cpsat(self, shop: Instance, budget: Budget) -> Schedule:

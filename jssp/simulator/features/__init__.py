@@ -7,6 +7,7 @@ only if a meaning has to change.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 from numpy.typing import NDArray
 
@@ -45,21 +46,28 @@ FEATURE_SETS = {
 
 
 @cache
-def describer(blocks: tuple[Block, ...]) -> Callable[[State, NDArray], None]:
-    """One compiled function that fills these blocks of an observation, side by side."""
+def describer(blocks: tuple[Block, ...], squashes: bool = True) -> Callable[[State, NDArray], None]:
+    """One compiled function that fills these blocks of an observation, side by side.
+
+    Neighbours are squashed together by the last of them, as one long loop is quicker.
+    """
     if not blocks:
         return _describe_nothing
-    describe_earlier = describer(blocks[:-1])
-    describe_last, squashed = blocks[-1].describe, blocks[-1].squashed
+    describe_last, describe_earlier = (
+        blocks[-1].describe,
+        describer(blocks[:-1], not blocks[-1].squashed),
+    )
     first, end = len(FeatureSet(blocks[:-1]).names), len(FeatureSet(blocks).names)
+    together = takewhile(lambda block: block.squashed and squashes, reversed(blocks))
+    first_squashed = end - len(FeatureSet(tuple(together)).names)
 
     @inline
-    @variant("_".join(block.name for block in blocks))
+    @variant("_".join(block.name for block in blocks) + "_squashed" * squashes)
     def describe(state: State, observation: NDArray) -> None:
         describe_earlier(state, observation)
         describe_last(state, observation[:, first:end])
-        for slot in range(state.totals.n_candidates if squashed else 0):
-            _squash_row(observation[slot, first:end])
+        for slot in range(state.totals.n_candidates if first_squashed < end else 0):
+            _squash_row(observation[slot, first_squashed:end])
 
     return describe
 

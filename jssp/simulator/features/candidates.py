@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from jssp.kernels import helper, inline
+from jssp.kernels import inline
 from jssp.simulator.columns import Block, Column, Group
 from jssp.simulator.offers import start_of
 from jssp.simulator.state import State
@@ -35,7 +35,7 @@ class Candidate(Column):
     candidates = "The number of candidates / 4"
 
 
-@helper
+@inline
 def _describe_candidates(state: State, rows: NDArray) -> None:
     totals = state.totals
     now, unit = totals.now, totals.unit
@@ -79,7 +79,7 @@ class NextStep(Column):
 _STEPS, _PER_STEP = 3, len(NextStep)
 
 
-@helper
+@inline
 def _describe_next_steps(state: State, rows: NDArray) -> None:
     totals = state.totals
     for slot in range(totals.n_candidates):
