@@ -15,7 +15,6 @@ VARIANTS = [
     {"network": "attention", "features": "lookahead"},
     {"network": "structure2vec", "features": "graph"},
     {"network": "pooling", "features": "rollout"},
-    {"network": "message-passing", "features": "disjunctive"},
 ]
 
 

@@ -9,7 +9,9 @@ import jssp
 import sb3_jssp
 from benchmarks.report import report, run_jssp, run_parts
 from benchmarks.shops import TAILLARD_SIZES, public, unseen
+from jssp.budget import Budget
 from jssp.problem.objectives import gap
+from jssp.simulator.playing import by_lookahead
 from jssp.solvers.rules import RULES
 
 
@@ -21,6 +23,8 @@ def greedy() -> None:
     lookahead = jssp.evaluate("taillard", "lookahead")
     report("  its features with no network", lookahead.mean_gap)
     report("  seconds a shop", lookahead.mean_seconds)
+    capped = jssp.evaluate("taillard", lambda shop: by_lookahead(shop, Budget(), "capped"))
+    report("  the same on the policy's own candidates", capped.mean_gap)
     report("  the best rule", min(jssp.evaluate("taillard", rule).mean_gap for rule in RULES))
     print({size: round(each, 1) for size, each in taillard.by_size.items()})
     if shops := public("dmu/*"):

@@ -68,9 +68,9 @@ def episode_reward(formulation: Formulation, source: ShopSource, reward: OwnRewa
     return float(total)
 
 
-def by_lookahead(shop: Instance, budget: Budget) -> Schedule:
+def by_lookahead(shop: Instance, budget: Budget, candidates: str = "default") -> Schedule:
     """The shipped policy's features with no network: take the candidate of the best rollout."""
-    simulator = started(Formulation(features="rollout"), [shop])
+    simulator = started(Formulation(features="rollout", candidates=candidates), [shop])
     regret, mean = map(FEATURE_SETS["rollout"].names.index, ("best_rule_regret", "bound_3"))
 
     def choose(rows: NDArray) -> NDArray:
