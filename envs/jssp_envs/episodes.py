@@ -65,7 +65,7 @@ class Episodes:
                 f"reset got {len(shops)} shops for {counted(len(rows), 'env')}. Give one for each "
                 "or one for all; to draw from many, make the env with instances=."
             )
-        for shop in shops:  # before any row changes
+        for shop in shops[1:]:  # before any row changes; loading checks the first
             self.formulation.check_fits(shop)
         for row, shop in zip(rows, cycle(shops)):
             self.simulator.load(row, shop)

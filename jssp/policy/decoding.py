@@ -85,8 +85,9 @@ def sample_independently(
         width = int(min(samples - made, widest, made + 1 if budget.timed else widest))
         rollouts = started(formulation, [shop] * width, threads)
         _play(network, rollouts, budget, choose)
-        row, made = int(rollouts.costs().argmin()), made + width
-        if best is None or rollouts.costs()[row] < best.cost:
+        costs = rollouts.costs()
+        row, made = int(costs.argmin()), made + width
+        if best is None or costs[row] < best.cost:
             rollouts.finish_by_priority(row)
             best = rollouts.schedule(row)
     return best
