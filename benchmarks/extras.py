@@ -1,6 +1,5 @@
 """Due dates, changeovers, downtime and waits. Name parts to run only those."""
 
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -71,20 +70,12 @@ def pyjobshop() -> None:
             for kind in kinds
             for shop in unseen(PEER_SIZES, f"{common}+{kind}", 1)
         ]
-        ours, theirs = (
-            _values(shops, "search"),
-            [pyjobshop_peer.solve(shop, seconds) for shop in shops],
-        )
-        ratios = [
-            value / found.value if found.value else 1 + value
-            for value, found in zip(ours, theirs, strict=True)
-            if found
-        ]
-        label = f"{objective}: search at 2 s over PyJobShop at {seconds} s"
-        print(f"{label}, which found a schedule for {len(ratios)} of {len(shops)}")
-        if ratios:
-            report("  the mean", fmean(ratios), at_most=1)
-            report("  the worst", max(ratios))
+        ours, edd = _values(shops, "search"), _values(shops, "edd")
+        theirs = np.array([pyjobshop_peer.solve(shop, seconds).value for shop in shops])
+        print(f"{objective}: search at 2 s over PyJobShop at {seconds} s")
+        report("  the mean", (ours / theirs).mean(), at_most=1)
+        report("  the worst", (ours / theirs).max())
+        print(f"  PyJobShop over its start: {(theirs / edd).round(2)}")
 
 
 def large() -> None:

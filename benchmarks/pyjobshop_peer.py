@@ -3,11 +3,11 @@
 from itertools import pairwise, permutations
 
 import numpy as np
-from pyjobshop import MAX_VALUE, Model
+from pyjobshop import Model, ScheduledTask, Solution
 
 import jssp
 from jssp.kernels import count_cores
-from jssp.problem.calendars import NEVER, NO_DOWNTIME
+from jssp.problem.calendars import NO_DOWNTIME
 from jssp.problem.inputs import WAIT
 from jssp.problem.objectives import due_dates
 
@@ -18,7 +18,7 @@ _OBJECTIVES = {
 }
 
 
-def _model(shop: jssp.Instance) -> Model:
+def _model(shop: jssp.Instance, horizon: int) -> Model:
     """Its setups may run during breaks and ours may not, so no machine should have both."""
     model, down = Model(), shop.downtime or NO_DOWNTIME
     periods = np.transpose(down[1:])
@@ -26,14 +26,17 @@ def _model(shop: jssp.Instance) -> Model:
         model.add_machine([*map(tuple, periods[down.machines == number].tolist())])
         for number in range(shop.n_machines)
     ]
-    dates = [due if due < NEVER else MAX_VALUE for due in due_dates(shop).tolist()]
+    dates = np.minimum(due_dates(shop), horizon).tolist()
     jobs = [
         model.add_job(weight, release, due_date=due)
         for weight, release, due in zip(
             shop.weights.tolist(), shop.job_release.tolist(), dates, strict=True
         )
     ]
-    tasks = [model.add_task(jobs[job], allow_breaks=bool(shop.downtime)) for job in shop.job_of]
+    tasks = [
+        model.add_task(jobs[job], latest_end=horizon, allow_breaks=bool(shop.downtime))
+        for job in shop.job_of
+    ]
     _, operations, numbers, durations = shop.alternatives
     for operation, machine, duration in zip(operations, numbers, durations.tolist(), strict=True):
         model.add_mode(tasks[operation], [] if machine == WAIT else machines[machine], duration)
@@ -52,11 +55,31 @@ def _model(shop: jssp.Instance) -> Model:
     return model
 
 
-def solve(shop: jssp.Instance, seconds: float) -> jssp.Schedule | None:
-    """Building its model is not counted. `None` means that it found no schedule."""
-    model = _model(shop)
-    found = model.solve(time_limit=seconds, display=False, num_workers=count_cores()).best.tasks
+def _solution(model: Model, schedule: jssp.Schedule) -> Solution:
+    modes = schedule.instance.alternatives.on(schedule.machines)
+    pauses = schedule.ends - schedule.starts - schedule.assigned.durations
+    rows = np.transpose([modes, schedule.machines, schedule.starts, schedule.ends, pauses]).tolist()
+    tasks = [
+        ScheduledTask(mode, [machine] * (machine != WAIT), start, end, breaks=pause)
+        for mode, machine, start, end, pause in rows
+    ]
+    return Solution(model.data(), tasks)
+
+
+def solve(shop: jssp.Instance, seconds: float) -> jssp.Schedule:
+    """On two cores it often finds no schedule at all, so it starts from the earliest due dates.
+
+    Building its model is not counted.
+    """
+    start = jssp.solve(shop, "edd").schedule
+    model = _model(shop, horizon=2 * int(start.ends.max()))
+    found = model.solve(
+        time_limit=seconds,
+        display=False,
+        num_workers=count_cores(),
+        initial_solution=_solution(model, start),
+    ).best.tasks
     if not found:
-        return None
+        return start
     starts, chosen = np.transpose([(task.start, [*task.resources, WAIT][0]) for task in found])
     return jssp.Schedule(shop, starts, chosen)

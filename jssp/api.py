@@ -66,7 +66,11 @@ def evaluate(
 
 
 def compare(
-    shops: Sources, methods: Mapping[str, Any], seeds: int = 1, progress: bool = False
+    shops: Sources,
+    methods: Mapping[str, Any],
+    seeds: int = 1,
+    progress: bool = False,
+    objective: str | None = None,
 ) -> Comparison:
     """Evaluate several methods on the same shops.
 
@@ -77,7 +81,7 @@ def compare(
     check_whole("seeds", seeds)
     if not isinstance(methods, Mapping) or not methods or [] in methods.values():
         raise InputError('methods maps names to methods, as in {"rule": "mwkr", "mine": policy}.')
-    instances = as_instances(shops)
+    instances = [shop.minimising(objective) for shop in as_instances(shops, objective)]
     solvers = {
         str(name): [*map(_solver, runs if isinstance(runs, list) else [runs])]
         for name, runs in methods.items()

@@ -20,6 +20,7 @@ from jssp.simulator.features import FEATURE_SETS
 from jssp.solvers.rules import RULES
 from jssp.solvers.search import annealing
 from jssp.solvers.search.elite import Outline
+from jssp.solvers.search.graph import follow_order
 from jssp.solvers.solving import METHODS
 from tests.shops import at_random, shops_with_extras, started
 
@@ -53,6 +54,11 @@ def test_every_method_pauses_waits_and_reports(method):
     assert (result["jobs"][1]["due"], result["jobs"][1]["late"]) == (None, 0)
     rows = [(row["machine"], row["start"], row["end"]) for row in result["operations"]]
     assert rows[1:3] == [("mill", 1, 26), (None, 26, 74)]
+
+
+def test_compare_takes_an_objective():
+    runs = jssp.compare(SHOP, {"rule": "edd"}, objective="flow-time").runs
+    assert runs["rule"][0].results[0].objective == "flow-time"
 
 
 def test_evaluate_reports_every_figure_whatever_was_minimised():
@@ -196,7 +202,7 @@ def test_annealing_keeps_the_times_that_its_graph_gives(shop, random):
     def checked(*arguments):
         run(*arguments)
         ends, status = graph.ends.copy(), annealer._status[0]
-        annealing.follow_order(graph)
+        follow_order(graph)
         annealing.time_all(graph, annealer._ledger, np.empty_like(ends))
         assert np.array_equal(ends, graph.ends)
         assert [annealer._ledger.trial[name] for name in ("total", "makespan")] == [
@@ -208,6 +214,16 @@ def test_annealing_keeps_the_times_that_its_graph_gives(shop, random):
         patch.setattr(annealing, "_anneal", checked)
         found, _ = annealer.descend(Outline(start.order, start.machines), 20)
     assert jssp.Schedule(shop, found.starts, found.machines).cost == found.cost
+
+
+@pytest.mark.parametrize("kind", ["uniform+due-dates", "ragged+arrivals+waits+weights+due-dates"])
+def test_packing_keeps_a_feasible_schedule_and_its_cost(kind):
+    shop = jssp.generate(20, 5, kind, seed=0).with_machines_for_waits()
+    start = jssp.solve(shop, "edd").schedule
+    annealer = annealing.Annealer(shop, (-1, -1), np.random.default_rng(0), lambda: np.inf)
+    annealer._cool(Outline(start.order, start.machines), annealer._stages[0], 20_000, np.inf)
+    kept = jssp.Schedule(shop, annealer._packing.ends[annealer._nodes] - shop.durations)
+    assert kept.cost == annealer._status["total"] * annealing.weight_scale(shop) < 0.8 * start.cost
 
 
 @pytest.mark.parametrize("kind", [*CONSTRAINTS, "everything", "anything", "ragged+waits+due-dates"])

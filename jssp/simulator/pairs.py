@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import literal_unroll
 
-from jssp.kernels import helper, inline
+from jssp.kernels import inline
 from jssp.simulator.lookahead.rules import MOST_SLACK, WIDE_RULES, Weight
 from jssp.simulator.placing import alternatives_of, placement_of, times_on
 from jssp.simulator.queues import MOST_READ, job_at
@@ -118,7 +118,7 @@ def _competes(state: State, job: Any) -> bool:
     return found and job.ready < state.totals.cutoff
 
 
-@helper
+@inline
 def _judge(state: State, job_index: int, alternative: Any) -> tuple[int, int, float]:
     """Return a pair's start, end and key. Keys count from the last decision, to stay exact."""
     totals, operation = state.totals, state.operations[state.jobs[job_index].next]

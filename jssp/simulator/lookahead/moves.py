@@ -65,8 +65,15 @@ def take_step(state: State, copies: Copies, horizon: Any) -> bool:
 
 @wide_helper(False)
 def _take_wide_step(state: State, copies: Copies, horizon: Any) -> bool:
-    started, has_extras = False, state.totals.has_extras != 0
+    if state.totals.has_extras:  # a constant makes each a loop of its own
+        return _step_with(state, copies, horizon, True)
+    return _step_with(state, copies, horizon, False)
+
+
+@inline
+def _step_with(state: State, copies: Copies, horizon: Any, has_extras: bool) -> bool:
     thrift, per_width = np.float32(crowding(state.totals)), np.float32(1 / copies.width)
+    started = False
     for lane in range(LANES):
         if copies.move[CHOSEN_START, lane] < horizon:
             job = _index((copies.move[CHOICE, lane] + np.float32(0.5)) * per_width)
@@ -74,10 +81,8 @@ def _take_wide_step(state: State, copies: Copies, horizon: Any) -> bool:
                 state, copies, lane, job * np.uint64(copies.width), thrift, has_extras
             )
             started = True
-    if started and has_extras:  # a constant makes each a loop of its own
-        _choose(copies, True)
-    elif started:
-        _choose(copies, False)
+    if started:
+        _choose(copies, has_extras)
     return started
 
 

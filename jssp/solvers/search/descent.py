@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from jssp.problem.instance import Instance
 from jssp.solvers.search import tabu, window
 from jssp.solvers.search.elite import Outline, Solution
-from jssp.solvers.search.graph import build_choices, build_graph, follow_order, nodes_of
+from jssp.solvers.search.graph import build_choices, build_graph, load, nodes_of, outline_of
 from jssp.solvers.search.memory import new_memory, restart
 
 _SLICE = 1_000_000  # steps of inner loops between looks at the clock: about 2 ms
@@ -31,8 +31,6 @@ class Descender:
         self._shop, self._bound, self._tenure = shop, bound, tenure
         self._rng, self._going = rng, going
         self._graph, self._nodes = build_graph(shop, machine_tails), nodes_of(shop)
-        self._operations = np.zeros_like(self._graph.ends)  # by node
-        self._operations[self._nodes] = np.arange(shop.n_operations)
         # With `None`, the kernel is built without transfers. A window takes its whole shop's build.
         self._choices = build_choices(shop, self._graph) if shop.is_flexible or transfers else None
         self._memory = new_memory(shop, self._graph, tenure, rng)
@@ -50,19 +48,13 @@ class Descender:
         limits = self._bound, _PATIENCE * len(self._nodes), iterations, _SLICE
         while self._going() and tabu.search(graph, self._choices, memory, *limits):
             pass
-        machines = memory.best_rings[self._nodes].astype(np.int64) - graph.machine_borders[0]
-        best = Outline(self._operations[memory.best_order], machines)
+        best = outline_of(self._shop, memory.best_order, memory.best_rings)
         return best, max(int(status["iteration"]), 1)
 
     def _time(self, outline: Outline) -> Solution:
-        graph, nodes, durations = self._graph, self._nodes, self._shop.durations
-        if self._choices is not None:
-            durations = self._choices.durations[self._shop.alternatives.on(outline.machines)]
-            graph.durations[nodes] = durations
-            graph.rings[nodes] = graph.machine_borders[outline.machines]
-        graph.order[:] = nodes[outline.order]
-        cost, ends = follow_order(graph), graph.ends[nodes]
-        return Solution(cost, ends - durations, ends, outline.machines)
+        graph, nodes = self._graph, self._nodes
+        cost, ends = load(graph, self._choices, self._shop, outline), graph.ends[nodes]
+        return Solution(cost, ends - graph.durations[nodes], ends, outline.machines)
 
     def _search_windows(self, outline: Outline, iterations: int) -> tuple[Outline, int]:
         sizes, now, used = window.Sizes(len(self._nodes)), self._time(outline), 0

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline, kernel, pasted
 from jssp.problem.instance import Instance
+from jssp.solvers.search.elite import Outline
 
 ONE = np.uint64(1)
 BACK = np.uint64(2**64 - 1)  # adding it subtracts one
@@ -85,6 +86,23 @@ def build_choices(shop: Instance, graph: Graph) -> Choices:
     return Choices(counts.cumsum(), rings, durations.copy(), cursors)
 
 
+def load(graph: Graph, choices: Choices | None, shop: Instance, outline: Outline) -> int:
+    """Make the graph that of an outline. Return its makespan, but for changeovers and downtime."""
+    nodes = nodes_of(shop)
+    if choices is not None:
+        graph.durations[nodes] = choices.durations[shop.alternatives.on(outline.machines)]
+        graph.rings[nodes] = graph.machine_borders[outline.machines]
+    graph.order[:] = nodes[outline.order]
+    return follow_order(graph)
+
+
+def outline_of(shop: Instance, order: NDArray, rings: NDArray) -> Outline:
+    """From copies of a graph's `order` and `rings`."""
+    nodes, operations = nodes_of(shop), np.zeros(len(rings), np.int64)
+    operations[nodes] = np.arange(shop.n_operations)
+    return Outline(operations[order], rings[nodes].astype(np.int64) - borders_of(shop)[0])
+
+
 @pasted
 def forwards(graph: Graph) -> Side:
     return Side(graph.ends, graph.tails, graph.before, graph.after, ONE, BACK)
@@ -102,7 +120,7 @@ def follow_order(graph: Graph) -> int:
         graph.before[border] = graph.after[border] = border
     for place, node in enumerate(graph.order):
         graph.places[node] = place
-        _link(forwards(graph), node, graph.before[graph.rings[node]])
+        link(forwards(graph), node, graph.before[graph.rings[node]])
     return retime(graph, 0, len(graph.order) - 1)
 
 
@@ -130,10 +148,15 @@ def end_on(graph: Graph, border: Any) -> int:
 
 
 @inline
+def middle_of(graph: Graph, node: Any) -> int:
+    return graph.ends[node] - graph.durations[node] // 2
+
+
+@inline
 def move_past(graph: Graph, side: Side, moved: Any, passed: Any) -> None:
     """Put `moved` just after `passed`, and carry along in `order` whatever waits for it."""
     _unlink(side, moved)
-    _link(side, moved, passed)
+    link(side, moved, passed)
     _carry_past(graph, side, moved, passed)
 
 
@@ -141,7 +164,7 @@ def move_past(graph: Graph, side: Side, moved: Any, passed: Any) -> None:
 def transfer(graph: Graph, moved: Any, previous: Any) -> tuple[int, int]:
     """Put `moved` after a node of any machine. Return the places of `order` that changed."""
     _unlink(forwards(graph), moved)
-    _link(forwards(graph), moved, previous)
+    link(forwards(graph), moved, previous)
     following, place = np.uint64(graph.after[moved]), np.int64(graph.places[moved])
     first = np.int64(graph.places[following]) if graph.rings[following] else place
     last = np.int64(graph.places[previous]) if graph.rings[previous] else place
@@ -182,7 +205,7 @@ def _unlink(side: Side, node: Any) -> None:
 
 
 @inline
-def _link(side: Side, node: Any, previous: Any) -> None:
+def link(side: Side, node: Any, previous: Any) -> None:
     following = side.after[previous]
     side.before[node], side.after[node] = previous, following
     side.after[previous] = side.before[following] = node

@@ -13,6 +13,7 @@ NO_MOVE = 2**62
 SAME_MACHINE = -1
 _LEAST_TENURE, _TENURE_SPREAD = 4, 6  # iterations for which a pair stays tabu
 _MOST_PAIRS = 2**20  # beyond this, pairs share their tabu entries
+_EXCESSES = -np.log((np.arange(1024) + 0.5) / 1024)
 
 _STATUS = np.dtype(
     [
@@ -97,3 +98,14 @@ def propose(status: Any, estimate: int, moved: Any, passed: Any, alternative: in
     if random_below(status, status.ties) == 0:
         status.estimate, status.moved, status.passed = estimate, moved, passed
         status.alternative = alternative
+
+
+@inline
+def happens(status: Any, percent: int) -> bool:
+    return random_below(status, 100) < percent
+
+
+@inline
+def random_excess(status: Any) -> float:
+    """Exponential, with a mean of 1."""
+    return _EXCESSES[random_below(status, len(_EXCESSES))]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.kernels import helper, inline
-from jssp.solvers.search.graph import BACK, ONE, Choices, Graph
-from jssp.solvers.search.memory import random_below
+from jssp.solvers.search.graph import BACK, ONE, Choices, Graph, middle_of
+from jssp.solvers.search.memory import happens, random_below
 from jssp.solvers.search.retiming import Ledger, changeover_between, relocate
 
 _FURTHEST_KIN = 12  # how many neighbours away an operation looks for one of its family
@@ -64,7 +64,7 @@ def propose(graph: Graph, choices: Choices, ledger: Ledger, status: Any, path: P
     """Change the graph, or leave it if the move that was drawn turns out to be impossible."""
     draw = random_below(status, 100)
     node = np.uint64(path.nodes[random_below(status, status.n_nodes)])
-    if _happens(status, _ANYWHERE):
+    if happens(status, _ANYWHERE):
         node = np.uint64(graph.order[random_below(status, len(graph.order))])
     elif status.n_held_up and (draw >= _OTHER_MACHINE or not _has_choice(choices, node)):
         node = np.uint64(path.held_up[random_below(status, status.n_held_up)])
@@ -80,14 +80,9 @@ def propose(graph: Graph, choices: Choices, ledger: Ledger, status: Any, path: P
         _join_family(graph, ledger, status, node, forwards)
     else:
         other, links = node, graph.after if forwards else graph.before
-        while graph.rings[links[other]] and (other == node or _happens(status, _ONE_FURTHER)):
+        while graph.rings[links[other]] and (other == node or happens(status, _ONE_FURTHER)):
             other = np.uint64(links[other])
         _place_beside(graph, ledger, node, other, forwards)
-
-
-@inline
-def _happens(status: Any, percent: int) -> bool:
-    return random_below(status, 100) < percent
 
 
 @inline
@@ -120,11 +115,11 @@ def _change_machine(graph: Graph, choices: Choices, ledger: Ledger, status: Any,
         if graph.rings[graph.order[place]] == ring:
             previous = np.uint64(graph.order[place])
             break
-    while previous != ring and _middle(graph, previous) >= time:
+    while previous != ring and middle_of(graph, previous) >= time:
         previous = np.uint64(graph.before[previous])
-    while graph.after[previous] != ring and _middle(graph, graph.after[previous]) < time:
+    while graph.after[previous] != ring and middle_of(graph, graph.after[previous]) < time:
         previous = np.uint64(graph.after[previous])
-    if ledger.nodes[node].family and _happens(status, _BY_FAMILY):
+    if ledger.nodes[node].family and happens(status, _BY_FAMILY):
         previous = _nearest_kin(graph, ledger, node, previous, random_below(status, 2) == 0)
     relocate(graph, ledger, node, previous, ring, choices.durations[chosen])
 
@@ -170,22 +165,22 @@ def _move_job(graph: Graph, ledger: Ledger, status: Any, node: Any, later: bool)
     """Move this operation and its job's later ones back in time, or it and its earlier ones up."""
     links, onward = (graph.after, ONE) if later else (graph.before, BACK)
     other = np.uint64(links[node])
-    while graph.rings[other] and graph.rings[links[other]] and _happens(status, _JOB_FURTHER):
+    while graph.rings[other] and graph.rings[links[other]] and happens(status, _JOB_FURTHER):
         other = np.uint64(links[other])
     if not graph.rings[other]:
         return
     shift = abs(graph.ends[other] - graph.ends[node])
     first = node
-    if _happens(status, _WHOLE_JOB):  # the whole job
+    if happens(status, _WHOLE_JOB):  # the whole job
         while graph.rings[first - onward]:
             first -= onward
     while graph.rings[node + onward]:
         node += onward
     while True:  # from the job's far end, so that each makes room for the next
-        time, other = _middle(graph, node) + (shift if later else -shift), node
+        time, other = middle_of(graph, node) + (shift if later else -shift), node
         if not later:
             time = max(time, _soonest(graph, node))
-        while graph.rings[links[other]] and (_middle(graph, links[other]) <= time) == later:
+        while graph.rings[links[other]] and (middle_of(graph, links[other]) <= time) == later:
             other = np.uint64(links[other])
         _place_beside(graph, ledger, node, other, later)
         if node == first:
@@ -201,8 +196,3 @@ def _soonest(graph: Graph, node: Any) -> int:
         node -= ONE
         time += graph.durations[node]
     return time + graph.ends[node - ONE]
-
-
-@inline
-def _middle(graph: Graph, node: Any) -> int:
-    return graph.ends[node] - graph.durations[node] // 2

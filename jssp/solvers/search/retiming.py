@@ -81,7 +81,7 @@ def time_all(graph: Graph, ledger: Ledger, starts: NDArray) -> None:
     for each in graph.order:
         node = np.uint64(each)
         starts[node], graph.ends[node] = _times(graph, ledger, node)
-    _add_up(graph, ledger)
+    add_up(graph, ledger)
 
 
 @inline
@@ -129,7 +129,7 @@ def retime_trial(graph: Graph, ledger: Ledger, most_rise: float, latest: int) ->
     elif not _pass_changes_on(graph, ledger, most_rise, latest):
         return False
     trial.work += trial.end - trial.first + len(ledger.terms)
-    _add_up(graph, ledger)
+    add_up(graph, ledger)
     return True
 
 
@@ -206,7 +206,7 @@ def changeover_between(ledger: Ledger, earlier: Any, later: Any, ring: Any) -> i
 
 
 @inline
-def _add_up(graph: Graph, ledger: Ledger) -> None:
+def add_up(graph: Graph, ledger: Ledger) -> None:
     total, makespan = 0.0, -NEVER
     for term in ledger.terms:
         end = graph.ends[term.last]
