@@ -1,6 +1,7 @@
 """The calls that join files to solvers: wherever they take a shop, its file or name will do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -9,6 +10,8 @@ from jssp.errors import InputError, check_names, check_whole
 from jssp.files import writing
 from jssp.files.reading import Sources, as_instance, as_instances
 from jssp.files.saving import PathLike
+from jssp.live.outcomes import Outcomes
+from jssp.live.scenario import Scenario
 from jssp.problem.generators import ShopSource
 from jssp.problem.instance import Instance
 from jssp.problem.result import Result
@@ -96,6 +99,64 @@ def _solver(method: Any) -> Solver:
     return Solver.of(options.pop("method", DEFAULT_METHOD), options)
 
 
+def simulate(
+    scenario: Scenario | Instance | PathLike,
+    method: Any = "policy",
+    objective: str | None = None,
+    **options: Any,
+) -> Result:
+    """Run a live shop, and return what really happened, checked against the truth.
+
+    A plain shop has no surprises but its jobs' arrivals. The lower bound is one in hindsight.
+
+    Parameters
+    ----------
+    method
+        "policy", "lookahead" or one of `jssp.solvers.rules.RULES` decides at each event, and so does
+        a function that gives a priority for each slot of a `View`. "search" plans again at each
+        event, from its last plan. "plan" does so only when jobs arrive.
+    policy
+        As in `solve`. One that was not trained live is shown the believed rest of the shop.
+    iterations
+        Of search, for each plan and again for each operation that is new to it. By default 100.
+    time_limit
+        Seconds for each plan instead. Results then vary from run to run.
+    k, b
+        The parameters of "atc", and the k of "covert".
+    seed
+        Of search and of the "random" rule.
+    """
+    from jssp.live import simulation  # Numba is slow to import
+
+    return next(simulation.simulate([_as_scenario(scenario, objective)], method, options))
+
+
+def simulate_all(
+    scenarios: Iterable[Scenario],
+    methods: Mapping[str, Any] | Iterable[str],
+    objective: str | None = None,
+    progress: bool = False,
+) -> Outcomes:
+    """Run several methods on the same scenarios.
+
+    `methods` lists their names, or maps a name to a method or to a dict of `simulate`'s keywords.
+    """
+    from jssp.live import simulation
+
+    if isinstance(scenarios, str) or not isinstance(scenarios, Iterable):
+        scenarios = [scenarios]
+    listed = [_as_scenario(scenario, objective) for scenario in scenarios]
+    if not isinstance(methods, Mapping):
+        methods = {str(name): name for name in ([methods] if isinstance(methods, str) else methods)}
+    return simulation.compare(listed, methods, progress)
+
+
+def _as_scenario(given: Scenario | Instance | PathLike, objective: str | None) -> Scenario:
+    if isinstance(given, Scenario):
+        return given.minimising(objective)
+    return Scenario(as_instance(given, objective))
+
+
 def dispatch(
     shop: Instance | PathLike,
     priorities: "ArrayLike | Callable[[View], ArrayLike]",
@@ -137,12 +198,14 @@ def demonstrations(schedule: Schedule | Result, **env_options: Any) -> "Demonstr
     return replay(schedule, fitted(Formulation(**env_options), ShopSource([schedule.instance])))
 
 
-def write(solved: Result | Schedule | Comparison, path: PathLike) -> None:
+def write(solved: Result | Schedule | Comparison | Outcomes, path: PathLike) -> None:
     """Write a schedule as .csv, .tsv, .xlsx or .json, or its Gantt chart as .html, .png or .svg.
 
-    Write a comparison as .csv or .md.
+    Write a comparison as .csv or .md, and outcomes as those or as a chart, .png or .svg.
     """
-    if isinstance(solved, Comparison):
+    if isinstance(solved, Outcomes) and Path(path).suffix.lower() not in writing.FIGURES:
+        writing.write_outcomes(solved.objective, solved.rows, solved.risks, path)
+    elif isinstance(solved, Comparison | Outcomes):
         writing.write_figures(solved.rows, solved.table, path)
     else:
         writing.write_schedule(solved, path)

@@ -18,6 +18,7 @@ class Budget:
     bound: int = 0
     ctrl_c: threading.Event = field(default_factory=threading.Event)
     began: float = field(default_factory=perf_counter)
+    until: int | None = None  # a tick in the shop, after which a policy leaves the rest to a rule
 
     @property
     def timed(self) -> bool:

@@ -3,6 +3,7 @@
 import click
 
 from jssp_cli.evaluating import evaluate
+from jssp_cli.simulating import simulate
 from jssp_cli.solving import check, solve
 from jssp_cli.training import train
 from jssp_cli.tuning import tune
@@ -14,5 +15,5 @@ def main() -> None:
     """Job-shop scheduling with reinforcement learning and search."""
 
 
-for _command in (train, solve, check, evaluate, tune):
+for _command in (train, solve, check, evaluate, simulate, tune):
     main.add_command(_command)

@@ -26,9 +26,12 @@ objective_option = click.option(
     type=click.Choice(list(OBJECTIVES)),
     help="[default: tardiness if any job has a due date, else makespan]",
 )
-method_options = options(
+part_options = options(
     click.option("--network", metavar="MODULE:NAME", help="Your own class, if --policy needs it."),
     click.option("--extra-features", metavar="MODULE:NAME", help="Likewise, your own function."),
+)
+method_options = options(
+    part_options,
     click.option("--samples", type=int, help="How many schedules the policy makes. [default: 1]"),
     click.option("--temperature", type=float, help="Draw them independently, at this one."),
     click.option(

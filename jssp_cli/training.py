@@ -10,6 +10,7 @@ import click
 from jssp.errors import InputError
 from jssp.files.reading import as_instances
 from jssp.files.saving import claim
+from jssp.live.generators import KINDS as LIVE_KINDS
 from jssp.problem.constraints import CONSTRAINTS
 from jssp.problem.kinds import KINDS
 from jssp.problem.objectives import OBJECTIVES
@@ -23,6 +24,7 @@ from jssp_cli.command import (
     reading_options,
 )
 from jssp_cli.parts import imported, names_code
+from jssp_cli.simulating import surprise_options
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -51,7 +53,8 @@ problem_options = options(
         "--kinds",
         callback=lambda _context, _option, text: text and text.split(","),
         metavar="NAME,...",
-        help=f"Their kinds: {', '.join(KINDS)}; with + any of {', '.join(CONSTRAINTS)}.",
+        help=f"Their kinds: {', '.join(KINDS)}; with + any of {', '.join(CONSTRAINTS)}. "
+        f"Live: {', '.join(LIVE_KINDS)}.",
     ),
     click.option(
         "--objective",
@@ -59,7 +62,8 @@ problem_options = options(
         help="[default: tardiness, if there are due dates]",
     ),
     click.option("--curriculum", is_flag=True, default=None, help="Go from small sizes to large."),
-    click.option("--env", type=click.Choice(["default", "textbook"])),
+    click.option("--env", type=click.Choice(["default", "live", "textbook"])),
+    surprise_options,
     click.option(
         "--features",
         metavar="NAME",
@@ -158,9 +162,11 @@ def train(out: str | None = None, backend: str = "sb3", **given: Any) -> Answer:
         settings = gather_settings(out, **given)
         trainer = import_module(f"{backend}_jssp")
         recipe = trainer.to_policy(trainer.train(out=out, **settings)).recipe
+    gap = recipe["validation_gap"]
+    is_live = recipe["settings"]["env"] == "live"
+    standing = f"costs {1 + gap / 100:.3f} as much as" if is_live else f"is {gap:.2f}% over"
     summary = (
         f"Saved {out} after {recipe['steps']:,} steps in {recipe['seconds']:.0f} s. On the "
-        f"validation shops it is {recipe['validation_gap']:.2f}% over "
-        f"{recipe['validation_reference']}."
+        f"validation shops it {standing} {recipe['validation_reference']}."
     )
     return Answer(lambda: recipe | {"out": out}, lambda: summary)

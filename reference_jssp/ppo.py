@@ -20,7 +20,7 @@ import torch
 from torch import Tensor
 
 from jssp.policy.networks import Network, sample_actions
-from jssp.training.advantages import estimate_advantages
+from jssp.training.advantages import estimate_advantages, values_beyond
 from jssp.training.episodes import Tally
 from jssp.training.run import Run
 from jssp_envs import JobShopVectorEnv
@@ -37,6 +37,7 @@ class Rollout(NamedTuple):
     values: Tensor  # what the critic expected before each action
     rewards: Tensor
     dones: Tensor  # whether the action ended its episode
+    beyond: Tensor  # what the critic expects after one that was only cut off
 
 
 class Sampler:
@@ -64,10 +65,11 @@ class Sampler:
             log_probs = _pick(logits.log_softmax(1), actions)
             memory.copy_(self.observations)
 
-            observations, rewards, dones, _, _ = self.envs.step(actions.cpu().numpy())
-            self.observations = self._tensor(observations)
+            observations, rewards, ended, cut_off, info = self.envs.step(actions.cpu().numpy())
+            self.observations, dones = self._tensor(observations), ended | cut_off
             self.tally.note(rewards, dones)
-            outcome = self._tensor(rewards).float(), self._tensor(dones)
+            beyond = self._tensor(values_beyond(self.network, cut_off, info)).float()
+            outcome = self._tensor(rewards).float(), self._tensor(dones), beyond
             steps.append((actions, log_probs, values, *outcome))
         return Rollout(self._memory, *map(torch.stack, zip(*steps, strict=True)))
 
@@ -110,8 +112,9 @@ def make_batch(rollout: Rollout, final_values: Tensor, gamma: float, gae_lambda:
     Far rewards are mostly noise, so `estimate_advantages` trades them for the critic's later
     expectations: all of them at lambda = 0, and none at lambda = 1.
     """
+    rewards = rollout.rewards + gamma * rollout.beyond
     advantages = estimate_advantages(
-        rollout.rewards, rollout.values, rollout.dones, final_values, gamma, gae_lambda
+        rewards, rollout.values, rollout.dones, final_values, gamma, gae_lambda
     )
     returns = advantages + rollout.values
     columns = rollout.observations, rollout.actions, rollout.log_probs, advantages, returns

@@ -24,7 +24,9 @@ def play_episodes(sampler: Sampler) -> Rollout:
 def whole_episodes(rollout: Rollout, gamma: float) -> Batch:
     """Keep the steps whose episode has ended. With no critic, GAE at lambda = 1 is the return."""
     nothing = torch.zeros_like(rollout.values)
-    batch = make_batch(rollout._replace(values=nothing), nothing[0], gamma, gae_lambda=1)
+    batch = make_batch(
+        rollout._replace(values=nothing, beyond=nothing), nothing[0], gamma, gae_lambda=1
+    )
     endings_to_come = rollout.dones.flip(0).cumsum(0).flip(0)
     return batch.take(endings_to_come.flatten().nonzero().squeeze(1))
 

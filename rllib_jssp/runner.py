@@ -12,7 +12,7 @@ from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
 from jssp.policy.decoding import one_torch_thread
 from jssp.policy.networks import sample_actions
-from jssp.training.advantages import estimate_advantages
+from jssp.training.advantages import estimate_advantages, values_beyond
 from jssp.training.episodes import Ended, Tally
 
 
@@ -46,9 +46,10 @@ class ArrayEnvRunner(SingleAgentEnvRunner):
                 actions = sample_actions(logits, self._generator)
                 filled.append(_filled_rows(self._observations))
                 rows.append(self._observations[filled[-1]])
-                self._observations, rewards, dones, _, _ = self.shops.step(actions.numpy())
+                self._observations, rewards, ended, cut_off, info = self.shops.step(actions.numpy())
+                self._tally.note(rewards, dones := ended | cut_off)
+                rewards += self.config.gamma * values_beyond(network, cut_off, info)
                 steps.append((logits.numpy(), actions.numpy(), values.numpy(), rewards, dones))
-                self._tally.note(rewards, dones)
             final_values = network(torch.from_numpy(self._observations))[1].numpy()
         columns = self._columns(final_values, *map(np.stack, zip(*steps, strict=True)))
         return Fragment(np.concatenate(filled), np.concatenate(rows), columns, self._tally.take())

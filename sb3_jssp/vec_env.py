@@ -46,7 +46,8 @@ class JobShopVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, _, info = self.shops.step(self._actions)
+        observations, rewards, terminated, truncated, info = self.shops.step(self._actions)
+        dones = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row, total, length in zip(
             np.flatnonzero(dones), *self.tally.note(rewards, dones), strict=True
@@ -55,7 +56,7 @@ class JobShopVecEnv(VecEnv):
             infos[row] = {
                 **{name: info[name][row] for name in info["final_info"] if name[0] != "_"},
                 "terminal_observation": info["final_obs"][row],
-                "TimeLimit.truncated": False,
+                "TimeLimit.truncated": bool(truncated[row]),
                 "episode": {"r": total, "l": length, "t": elapsed},
             }
         return observations, rewards.astype(np.float32), dones, infos

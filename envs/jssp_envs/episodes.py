@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.errors import InputError, check_choice, check_names, counted
-from jssp.files.reading import Sources, as_instances, as_shops
+from jssp.files.reading import Sources
+from jssp.live.sources import as_shops_or_scenarios, batch_for, source_for
 from jssp.problem.generators import Shops, Size
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
-from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import OPTIONS, Formulation, usual_features
 from jssp.simulator.playing import fitted
 from jssp.simulator.rewards import OwnReward
@@ -37,6 +37,9 @@ class Episodes:
         kinds: Sequence[str] | None = None,
         curriculum: bool = False,
         objective: str | None = None,
+        utilisation: float | None = None,
+        noise: float | None = None,
+        breakdowns: float | None = None,
         reward: str | OwnReward = "bound",
         shaping_lambda: float = 0.0,
         threads: int | None = None,
@@ -46,17 +49,25 @@ class Episodes:
         known = [*Episodes.__init__.__kwdefaults__, *OPTIONS]  # type: ignore[misc]
         check_names("environment option", formulation, known)
         asked = Formulation(**formulation)
-        self.source = asked.source(
-            as_shops(instances, objective), sizes, kinds, curriculum, objective
+        self.source = source_for(
+            asked,
+            as_shops_or_scenarios(instances, objective),
+            sizes=sizes,
+            kinds=kinds,
+            curriculum=curriculum,
+            objective=objective,
+            utilisation=utilisation,
+            noise=noise,
+            breakdowns=breakdowns,
         )
         if (
             "features" not in formulation
-            and not asked.is_textbook
+            and asked.env == "default"
             and (objective or not self.source.function)
         ):
             asked = replace(asked, features=usual_features(self.source.widest()))
-        self.formulation = fitted(asked, self.source)
-        self.simulator = Simulator(size, self.formulation, reward, shaping_lambda, threads)
+        self.formulation = fitted(asked, self.source, batch := batch_for(asked))
+        self.simulator = batch(size, self.formulation, reward, shaping_lambda, threads)
         self._last_ended: list[tuple[Instance, NDArray, Any] | None] = [None] * size
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_MODES)
@@ -69,14 +80,17 @@ class Episodes:
         """Put a fresh shop in each row: from `options["instance"]`, or else from the source."""
         check_names("reset option", options or (), ["instance"])
         given = (options or {}).get("instance")
-        shops = [self.source.draw(rng) for _ in rows] if given is None else as_instances(given)
-        shops = [shop.minimising(self.source.objective) for shop in shops]
+        if given is None:
+            shops = [self.source.draw(rng) for _ in rows]
+        else:
+            shops = [self.source.prepared(shop, rng) for shop in as_shops_or_scenarios(given)]
         if len(shops) not in (1, len(rows)):
             raise InputError(
                 f"reset got {len(shops)} shops for {counted(len(rows), 'env')}. Give one for each "
                 "or one for all; to draw from many, make the env with instances=."
             )
-        for shop in shops[1:]:  # before any row changes; loading checks the first
+        # Before any row changes. Loading checks the first, and a live env takes any.
+        for shop in () if self.formulation.is_live else shops[1:]:
             self.formulation.check_fits(shop)
         for row, shop in zip(rows, cycle(shops)):
             self.simulator.load(row, shop)
@@ -90,11 +104,8 @@ class Episodes:
     def keep_schedule(self, row: int) -> None:
         """Remember a finished row, which is about to restart."""
         simulator = self.simulator
-        self._last_ended[row] = (
-            simulator.instances[row],
-            simulator.starts(row),
-            simulator.machines(row),
-        )
+        ended = simulator.instances[row], simulator.starts(row), simulator.machines(row)
+        self._last_ended[row] = None if simulator.truncated[row] else ended
 
     def forget_schedules(self) -> None:
         self._last_ended = [None] * len(self._last_ended)
@@ -138,7 +149,7 @@ class Episodes:
         shop, makespan = self.simulator.instances[row], self.makespan(row)
         if shop.objective.targets is None:
             return {"makespan": makespan, "value": makespan}
-        return {"makespan": makespan, "value": shop.objective.value(shop, self.simulator.cost(row))}
+        return {"makespan": makespan, "value": self.simulator.value(row)}
 
     def render(self, row: int) -> Any:
         from jssp.files.charts import gantt

@@ -14,7 +14,7 @@ from jssp_envs.spaces import spaces_of
 
 
 class JobShopEnv(gymnasium.Env):
-    """`JobShop-v0` or `JobShopTextbook-v0`. See `Episodes` for the keywords."""
+    """`JobShop-v0`, `JobShopLive-v0` or `JobShopTextbook-v0`. See `Episodes` for the keywords."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012
 
@@ -37,7 +37,9 @@ class JobShopEnv(gymnasium.Env):
         observations, rewards = self.episodes.simulator.step(action)
         done = self.is_done()
         info = self.episodes.outcome(0) if done else {}
-        return self.episodes.note(observations)[0], float(rewards[0]), done, False, info
+        truncated = done and bool(self.episodes.simulator.truncated[0])
+        seen = self.episodes.note(observations)[0]
+        return seen, float(rewards[0]), done and not truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self.episodes.masks()[0]

@@ -55,7 +55,7 @@ def formulation_of(observation_space: Space, action_space: Space) -> Formulation
             return formulation
     raise InputError(
         f"Observations of shape {shape} and actions {action_space} are not those of JobShop-v0 "
-        "or JobShopTextbook-v0. Remove any wrapper that reshapes them; extra_features adds columns."
+        "or our other envs. Remove any wrapper that reshapes them; extra_features adds columns."
     )
 
 
@@ -67,3 +67,4 @@ def _guesses(shape: tuple[int, ...], n_actions: int) -> Iterator[dict[str, Any]]
     for name, features in FEATURE_SETS.items() if len(shape) == 2 else ():
         rows = max(shape[0] - SLOTS, 1) if features.whole_shop else None
         yield {"features": name, "max_operations": rows, "guessed": True}
+    yield {"env": "live", "guessed": True}

@@ -57,12 +57,12 @@ class JobShopVectorEnv(VectorEnv):
         observations, rewards = simulator.step(actions)
         if over.size:
             self._restart(over, observations)
-        terminated = simulator.done
+        done, truncated = simulator.done, simulator.truncated
         info: dict[str, Any] = {}
-        ended = np.flatnonzero(terminated)
+        ended = np.flatnonzero(done)
         if ended.size:
             for name in ("makespan", "value"):
-                info |= {name: np.zeros(self.num_envs), f"_{name}": terminated.copy()}
+                info |= {name: np.zeros(self.num_envs), f"_{name}": done.copy()}
             for row in ended.tolist():
                 for name, value in episodes.outcome(row).items():
                     info[name][row] = value
@@ -72,9 +72,9 @@ class JobShopVectorEnv(VectorEnv):
             for row in ended.tolist():
                 finals[row] = observations[row].copy()
             info |= {"final_obs": finals, "final_info": dict(info)}
-            info |= {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
+            info |= {"_final_obs": done.copy(), "_final_info": done.copy()}
             self._restart(ended, observations)
-        return episodes.note(observations), rewards, terminated, np.zeros_like(terminated), info
+        return episodes.note(observations), rewards, done & ~truncated, truncated, info
 
     def _restart(self, rows: NDArray, observations: NDArray) -> None:
         self.episodes.restart(rows, self.np_random)
@@ -99,7 +99,7 @@ class JobShopVectorEnv(VectorEnv):
     def get_schedule(self, row: int | None = None) -> Any:
         """The checked schedule of a row's latest finished episode, or all rows' as a list.
 
-        A row has `None` until an episode ends.
+        A row has `None` until an episode ends, and after one that was truncated.
         """
         if row is None:
             return [self.episodes.last_schedule(row) for row in range(self.num_envs)]

@@ -15,7 +15,7 @@ from jssp.problem.schedule import Schedule
 
 FORMAT_VERSION = 1
 TABLES, CHARTS = (".csv", ".tsv", ".xlsx", ".json"), (".html", ".png", ".svg")
-FIGURES = (".csv", ".md")
+FIGURES, PICTURES = (".csv", ".md"), (".png", ".svg")
 OF_THE_JOB = ("due", "late")  # further columns of a plan, for people
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _DIGITS_KEPT = 15  # of a number in a spreadsheet
@@ -67,6 +67,15 @@ def write_figures(
     rule = ["---"] + ["---:"] * (len(headings) - 1)
     lines = (f"| {' | '.join(line)} |\n" for line in (headings, rule, *body))
     return save(path, "".join(lines).encode())
+
+
+def write_outcomes(
+    objective: str, rows: Sequence[Mapping[str, Any]], risks: Sequence[Any], path: PathLike
+) -> None:
+    from jssp.files.charts.outcomes import as_image
+
+    check_destination(path, FIGURES + PICTURES)
+    save(path, as_image(objective, rows, risks, Path(path).suffix.lower()[1:]))
 
 
 def defused(cell: Any) -> Any:

@@ -18,6 +18,7 @@ from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
 from jssp.simulator.formulation import Formulation
+from jssp.simulator.interface import Batch
 from jssp.simulator.playing import play, started
 from jssp.simulator.stepping import STAY
 
@@ -48,7 +49,7 @@ def play_greedily(
 ) -> Simulator:
     """Schedule all the shops side by side, always taking the likeliest action."""
     simulator = started(_formulation_for(network, shops), shops, threads)
-    _play(network, simulator, Budget())
+    play_with(network, simulator, Budget())
     return simulator
 
 
@@ -62,8 +63,8 @@ def warm_up(network: Player, builds: Iterable[bool]) -> None:
     for shop, formulation in product(shops, (ours, ours.cheapest())):
         simulator = started(formulation, [shop])
         simulator.step([0])
-    if network.formulation.extra_features is not None:
-        simulator.view()
+        if network.formulation.extra_features is not None:
+            simulator.view()
 
 
 def _formulation_for(network: Player, shops: Sequence[Instance]) -> Formulation:
@@ -93,7 +94,7 @@ def sample_independently(
         # Under a time limit the rounds double, so that the one that is cut short loses little.
         width = int(min(samples - made, widest, made + 1 if budget.timed else widest))
         rollouts = started(formulation, [shop] * width, threads)
-        _play(network, rollouts, budget, choose)
+        play_with(network, rollouts, budget, choose)
         (rank, row), made = _best_row(rollouts), made + width
         if best is None or rank < best.rank:
             rollouts.finish_by_priority(row)
@@ -116,7 +117,7 @@ def decode(
     """
     formulation = _formulation_for(network, [shop])
     greedy = started(formulation, [shop])
-    actions = _play(network, greedy, budget)[:, 0]
+    actions = play_with(network, greedy, budget)[:, 0]
     greedy.finish_by_priority(0)
     best, made = greedy.schedule(0), 1
     if samples == 1 or not budget.left:
@@ -134,7 +135,7 @@ def decode(
         rollouts = Simulator(int(min(width, samples - made)), formulation, threads=threads)
         rollouts.copy_from(committed)
         heat = np.clip(_DECISIONS_AT_HEAT_ONE / (len(actions) - kept), _COLDEST, _HOTTEST)
-        taken = _play(network, rollouts, budget, partial(_sample, heat, generator))
+        taken = play_with(network, rollouts, budget, partial(_sample, heat, generator))
         made += len(rollouts.done)
         rank, row = _best_row(rollouts)
         if rank <= best.rank:
@@ -156,9 +157,9 @@ def _likeliest(logits: Tensor) -> Tensor:
     return logits.argmax(1)
 
 
-def _play(
+def play_with(
     network: Player,
-    simulator: Simulator,
+    simulator: Batch,
     budget: Budget,
     choose: Callable[[Tensor], Tensor] = _likeliest,
 ) -> NDArray[np.int64]:

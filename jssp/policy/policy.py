@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from jssp.simulator.playing import fitted
 FORMAT, FORMAT_VERSION = "jssp-rl policy", 2
 SHIPPED = {
     name: Path(__file__).with_name(f"{name}.safetensors")
-    for name in ("default", "default-flexible", "default-wide")
+    for name in ("default", "default-flexible", "default-wide", "default-live")
 }
 _MAX_BYTES = 2**30
 
@@ -58,7 +58,7 @@ class Policy:
     def load(
         cls, path: PathLike = "default", *, network: Any = None, extra_features: Any = None
     ) -> "Policy":
-        """Read a policy file, or a shipped policy: "default", "default-flexible" or "default-wide".
+        """Read a policy file, or a shipped policy by its name in `SHIPPED`.
 
         If it was trained with your own `network` or `extra_features`, give them again.
         """
@@ -76,7 +76,9 @@ class Policy:
         """Random weights, for training by your own means. Its `network` is a torch module."""
         check_names("environment option", env_options, OPTIONS)
         formulation = Formulation(**env_options)
-        formulation = fitted(formulation, formulation.source(sizes=[(1, 1)]))
+        fixed = replace(formulation, env="default") if formulation.is_live else formulation
+        fixed = fitted(fixed, fixed.source(sizes=[(1, 1)]))  # a live shop's view is alike
+        formulation = replace(fixed, env=formulation.env)
         if formulation.shows_whole_shop and "max_operations" not in env_options:
             raise InputError("Give max_operations, the size that graphs are padded to.")
         return cls(Architecture.of(formulation, network, width).build())
@@ -235,10 +237,10 @@ def checksum(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> str:
 
 def shipped_for(shop: Instance) -> Policy:
     if shop.has_extras:
-        return _shipped("default-wide")
-    return _shipped("default-flexible" if shop.is_flexible else "default")
+        return shipped("default-wide")
+    return shipped("default-flexible" if shop.is_flexible else "default")
 
 
 @cache
-def _shipped(name: str) -> Policy:
+def shipped(name: str) -> Policy:
     return Policy.load(name)

@@ -45,8 +45,13 @@ class Alternatives(NamedTuple):
     def of_operations(self, operations: NDArray) -> "Alternatives":
         counts = self.offsets[operations + 1] - self.offsets[operations]
         offsets, owners = np.append(0, counts.cumsum()), np.repeat(np.arange(len(counts)), counts)
-        kept = np.arange(len(owners)) + (self.offsets[operations] - offsets[:-1])[owners]
+        kept = spans(self.offsets[operations], counts)
         return Alternatives(offsets, owners, self.machines[kept], self.durations[kept])
+
+
+def spans(firsts: NDArray, lengths: NDArray) -> NDArray[np.int64]:
+    """The numbers of these ranges, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(firsts - (lengths.cumsum() - lengths), lengths)
 
 
 def within_operations(operations: NDArray, keys: NDArray) -> NDArray[np.int64]:

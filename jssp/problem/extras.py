@@ -51,15 +51,15 @@ def checked_weights(given: Any, jobs: Sequence[Label]) -> dict[str, Any]:
     return {"job_weight": whole, "weight_unit": unit}
 
 
-def checked_downtime(given: Any, machines: Sequence[Label]) -> Pending:
+def checked_downtime(given: Any, machines: Sequence[Label], what: str = "downtime") -> Pending:
     owners: list[int] = []
     periods: list[Any] = []
-    for machine, own in _by_machine(given, machines, "downtime", "[(begin, end), ...]"):
-        pairs = listed(plain(own), "downtime")
+    for machine, own in by_machine(given, machines, what, "[(begin, end), ...]"):
+        pairs = listed(plain(own), what)
         for pair in pairs:
             if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
                 raise InputError(
-                    f"The downtime of machine {machines[machine]!r} must be a list of "
+                    f"The {what} of machine {machines[machine]!r} must be a list of "
                     f"(begin, end) pairs; found {pair!r:.40}."
                 )
             periods.extend(pair)
@@ -67,11 +67,11 @@ def checked_downtime(given: Any, machines: Sequence[Label]) -> Pending:
     if not periods:
         return NOTHING
     times = checked_times(
-        periods, len(periods), "downtime", lambda at: f"machine {machines[owners[at // 2]]!r}", True
+        periods, len(periods), what, lambda at: f"machine {machines[owners[at // 2]]!r}", True
     )
     for index in np.flatnonzero(times[1::2] < times[::2]).tolist():
         raise InputError(
-            f"The downtime of machine {machines[owners[index]]!r} from {periods[2 * index]} "
+            f"The {what} of machine {machines[owners[index]]!r} from {periods[2 * index]} "
             f"to {periods[2 * index + 1]} ends before it begins."
         )
     return Pending(
@@ -85,11 +85,11 @@ def checked_changeovers(
 ) -> Pending:
     """Only families that both a job and a changeover have get a number, from 1."""
     own = [] if families is None else for_each(families, "job", jobs, "families", None)
-    own = [None if family is None else _text(family) for family in own]
+    own = [None if family is None else family_name(family) for family in own]
     tables: dict[tuple[Any, ...], int] = {}  # many machines often share one
     table_of, used = np.zeros(len(machines), np.int64), set(own)
-    for machine, table in _by_machine(given, machines, "changeovers", "{(from, to): time, ...}"):
-        entries = _entries(table, machines[machine])
+    for machine, table in by_machine(given, machines, "changeovers", "{(from, to): time, ...}"):
+        entries = changeover_entries(table, machines[machine])
         if entries and not any(family is not None for family in own):
             raise InputError("Changeovers go by the jobs' families; give job_family too.")
         kept = sorted((*pair, time) for pair, time in entries.items() if time and {*pair} <= used)
@@ -116,7 +116,7 @@ def checked_changeovers(
     return Pending(np.array(times), fields)
 
 
-def _entries(table: Any, machine: Label) -> dict[tuple[str, str], Any]:
+def changeover_entries(table: Any, machine: Label) -> dict[tuple[str, str], Any]:
     """From {(from, to): time} or {from: {to: time}}."""
     pairs: list[Any] = []
     for key, value in table.items() if isinstance(table, Mapping) else [(None, table)]:
@@ -136,16 +136,17 @@ def _entries(table: Any, machine: Label) -> dict[tuple[str, str], Any]:
         lambda index: f"machine {machine!r} for {pairs[index][0]!r}",
     )
     return {
-        (_text(a), _text(b)): time for ((a, b), _), time in zip(pairs, times.tolist(), strict=True)
+        (family_name(a), family_name(b)): time
+        for ((a, b), _), time in zip(pairs, times.tolist(), strict=True)
     }
 
 
-def _text(family: Any) -> str:
+def family_name(family: Any) -> str:
     """JSON's keys are text, and a table's whole numbers often floats."""
     return str(int(family) if isinstance(family, float) and family.is_integer() else family)
 
 
-def _by_machine(
+def by_machine(
     given: Any, machines: Sequence[Label], what: str, form: str
 ) -> Iterator[tuple[int, Any]]:
     if given is None:

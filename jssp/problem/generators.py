@@ -99,9 +99,9 @@ class ShopSource:
             check_choice("objective", objective, OBJECTIVES)
         self.objective, listed = objective, () if callable(instances) else instances or ()
         self.instances = [shop.minimising(objective) for shop in listed]
-        sizes = _listed("sizes", DEFAULT_SIZES if sizes is None else sizes, int)
+        sizes = listed_option("sizes", DEFAULT_SIZES if sizes is None else sizes, int)
         self.sizes = sorted(map(_check_size, sizes), key=lambda size: size[0] * size[1])
-        self.kinds = _listed("kinds", DEFAULT_KINDS if kinds is None else kinds, str)
+        self.kinds = listed_option("kinds", DEFAULT_KINDS if kinds is None else kinds, str)
         for kind in self.kinds:
             _parts(kind)
         if objective == TARDINESS.name:
@@ -139,6 +139,14 @@ class ShopSource:
             shops, key=lambda shop: (shop.has_extras, shop.is_flexible, shop.job_due is not None)
         )
 
+    def prepared(self, shop: Instance, _rng: Generator) -> Instance:
+        """A shop from elsewhere, as it would be played."""
+        if not isinstance(shop, Instance):
+            raise InputError(
+                f"Expected an Instance; found {shop!r:.60}. Scenarios are for the live env."
+            )
+        return shop.minimising(self.objective)
+
     def draw(self, rng: Generator) -> Instance:
         if self.function is not None:
             if not isinstance(shop := self.function(rng), Instance):
@@ -159,7 +167,7 @@ def _example(kind: str) -> Instance:
     return generate(30, 4, kind, seed=0)
 
 
-def _listed(name: str, values: Any, single: type) -> list[Any]:
+def listed_option(name: str, values: Any, single: type) -> list[Any]:
     listed = [values] if isinstance(values, single | str) else list(values)
     if not listed:
         raise InputError(f"{name} is empty; give at least one.")

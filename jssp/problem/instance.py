@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jssp.errors import InputError, check_choice, check_names, counted
 from jssp.forks import remembered
-from jssp.problem.alternatives import Alternatives
+from jssp.problem.alternatives import Alternatives, spans
 from jssp.problem.building import checked_fields
 from jssp.problem.calendars import Downtime
 from jssp.problem.fingerprints import fingerprint_of
@@ -64,6 +64,8 @@ class Instance:
     job_family: NDArray[np.int64] | None = field(default=None, metadata=_for_each("job"))
     downtime: Downtime | None = None
     _objective: str | None = None  # if not the default
+    # In the rest of a live shop, what each machine is set up for. The simulator and search heed it.
+    machine_family: NDArray[np.int64] | None = field(default=None, metadata=_for_each("machine"))
 
     # Reading tables is a layer above this one, so `jssp` itself fills this in.
     from_table: ClassVar[Callable[..., "Instance"]]
@@ -203,6 +205,16 @@ class Instance:
             "machine_names": [self.machine_names[machine] for machine in machines.tolist()],
         }
         return self.changed(**values)
+
+    def with_jobs(self, jobs: NDArray) -> "Instance":
+        """These jobs, in any order and number, on the same machines. They lose their names."""
+        lengths = np.diff(self.offsets)[jobs]
+        return self.changed(
+            **self._mapped("axis", "job", lambda old: old[jobs]),
+            offsets=np.append(0, lengths.cumsum()),
+            alternatives=self.alternatives.of_operations(spans(self.offsets[jobs], lengths)),
+            job_names=range(len(jobs)),
+        )
 
     def _mapped(self, key: str, value: object, change: Callable[[NDArray], Any]) -> dict[str, Any]:
         """Apply `change` to the arrays that `_for_each` declared with this key and value."""

@@ -26,6 +26,13 @@ def next_working_time(shifts: NDArray, near: int, time: int) -> int:
 
 
 @inline
+def time_worked(shifts: NDArray, near: int, time: int) -> tuple[int, int]:
+    """Return the working time up to `time`, and its shift."""
+    found = _shift_at(shifts, near, time)
+    return max(time, shifts[uint64(found)].opens) - shifts[uint64(found)].lost, found
+
+
+@inline
 def _work(shifts: NDArray, near: int, time: int, amount: int) -> tuple[int, int, int]:
     low = _shift_at(shifts, near, time)
     shift = shifts[uint64(low)]

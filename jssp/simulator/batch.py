@@ -1,58 +1,33 @@
 """The simulator as Python sees it. Kernels check nothing, so everything is checked here."""
 
-import copy
 import math
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jssp.errors import InputError, check_whole
-from jssp.kernels import count_cores, in_threads
-from jssp.parts import check_finite, checked_call
+from jssp.errors import InputError
 from jssp.problem.inputs import WAIT
 from jssp.problem.instance import Instance
+from jssp.problem.rules import RULES
 from jssp.problem.schedule import Schedule
 from jssp.simulator import loading, stepping
-from jssp.simulator.formulation import Formulation
+from jssp.simulator.interface import Batch
 from jssp.simulator.lookahead.rules import STEADIEST_RULE
 from jssp.simulator.records import records_of
-from jssp.simulator.rewards import OwnReward, make_reward
-from jssp.simulator.state import COMPLETE, CROWD, OFFERS, SLOTS, TRAITS, Room, allocate
-from jssp.simulator.urgency import FIXED, URGENCY_RULES
+from jssp.simulator.state import COMPLETE, CROWD, OFFERS, TRAITS, Room, State, allocate
 from jssp.simulator.view import View, take_view
 
-MAX_BATCH_OPERATIONS = 50_000_000  # about 3.6 GB
-# Seconds of work, against waking one and moving its results between caches.
-_WORTH_A_THREAD = 250e-6
 
+class Simulator(Batch):
+    """A batch of fixed shops. It builds their schedules, and so sees all that is to come."""
 
-class Simulator:
-    """A batch of shops, each in its own row, that move on by one decision at a time."""
+    state: State
 
-    def __init__(
-        self,
-        size: int,
-        formulation: Formulation | None = None,
-        reward: str | OwnReward = "bound",
-        shaping_lambda: float = 0.0,
-        threads: int | None = None,
-        slots: int = SLOTS,
-    ) -> None:
-        check_whole("The number of environments", size, high=1_000_000)
-        self.formulation = formulation or Formulation()
-        self._reward = make_reward(reward, shaping_lambda)
-        self._own_reward = reward if callable(reward) else None
-        self.threads = count_cores() if threads is None else threads
-        check_whole("threads", self.threads)
-        self.instances: list[Instance] = [None] * size  # type: ignore[list-item]
+    def __init__(self, size: int, *arguments: Any, **options: Any) -> None:
+        super().__init__(size, *arguments, **options)
         self._room = Room()
-        self._slots = slots  # more than `SLOTS` serve only `take_unobserved`
-        self._view: View | None = None
-        self.state = allocate(size, self._room, slots)
-        self._rows = np.arange(size)
-        self._seconds_a_row = 0.0
+        self.state = allocate(size, self._room, self._slots)
 
     def load(
         self, row: int, shop: Instance, priorities: NDArray | None = None, arrival_weight: float = 0
@@ -80,74 +55,14 @@ class Simulator:
         )
         self.instances[row], self._view = given, None
 
-    def observe(self, rows: NDArray | None = None, into: NDArray | None = None) -> NDArray:
-        """Return all observations, or write those of some `rows` into an earlier result."""
-        if into is not None:
-            into[rows] = 0
-        return self._advance(np.full(len(self._rows), stepping.STAY), rows, into)[0]
-
-    def view(self) -> View:
-        if self._view is None:
-            slots = self.formulation.n_actions
-            if self._slots > SLOTS:
-                slots = max(slots, self.state.totals["n_candidates"].max())
-            self._view = take_view(self.state, self.instances, slots, self.formulation.is_textbook)
-        return self._view
-
-    def step(self, actions: ArrayLike) -> tuple[NDArray, NDArray]:
-        """Take an action in each unfinished row, and return new arrays of observations and rewards.
-
-        An illegal action changes no row.
-        """
-        actions = self._check_actions(actions)
-        before = None if self._own_reward is None else self.view()
-        self._view = None
-        observations, rewards = self._advance(actions)
-        if before is not None and self._own_reward is not None:
-            views = before, self.view()
-            rewards += checked_call("reward", self._own_reward, views, rewards.shape, ~before.done)
-            check_finite("reward", self._own_reward, rewards)
-        return observations, rewards
-
     def take_unobserved(self, row: int, slot: int, times: int = 1) -> None:
         """Take a filled slot, at this decision and at the next ones."""
         stepping.take_unobserved(self.state, self._rows[row], int(slot), times, self._reward)
         self._view = None
 
-    def extra_features(self, count: int | str) -> NDArray:
-        """Call the user's function, which must give `count` columns for each slot."""
-        function, view = self.formulation.extra_features, self.view()
-        assert function is not None
-        shape, used = (*view.mask.shape, count), view.job[..., None] >= 0
-        values = checked_call("extra_features", function, (view,), shape, used)
-        check_finite("extra_features", function, values)
-        return values
-
-    def clone(self) -> "Simulator":
-        """A copy that goes its own way, and shares the shops, which never change."""
-        twin = copy.copy(self)
-        twin.state = copy.deepcopy(self.state)
-        twin.instances = list(self.instances)
-        return twin
-
-    def _check_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
-        actions, limit = np.asarray(actions), self.formulation.n_actions
-        if actions.dtype.kind not in "iu" or actions.size != len(self._rows):
-            raise InputError(
-                f"Expected one whole-number action for each of {len(self._rows)} shops; "
-                f"found {actions.tolist()!r:.80}."
-            )
-        actions = actions.astype(np.int64).ravel()
-        if actions.view(np.uint64).max() >= limit:  # negative ones look huge
-            found = actions[(actions < 0) | (actions >= limit)][0]
-            raise InputError(f"Action {found} is out of range: actions go from 0 to {limit - 1}.")
-        if self.formulation.is_textbook:
-            self._check_jobs_left(actions)
-        return actions
-
     def finish_by_priority(self, row: int, rule: str | None = None) -> None:
-        """By the queues' order, unless `rule` is one of `URGENCY_RULES`."""
-        number = URGENCY_RULES.index(rule) if rule in URGENCY_RULES else FIXED
+        """By the queues' order, unless `rule` changes with time."""
+        number = int(RULES[rule or "fifo"])
         stepping.finish_by_priority(self.state, self._rows[row], number)
         self._view = None
 
@@ -176,6 +91,11 @@ class Simulator:
         shop = self.instances[row]
         return shop.objective.cost(shop, self.state.jobs["ready"][row, : shop.n_jobs])
 
+    def value(self, row: int) -> float:
+        """The same in the user's unit."""
+        shop = self.instances[row]
+        return shop.objective.value(shop, self.cost(row))
+
     def ranks(self) -> list[tuple[float, int]]:
         """As `Schedule.rank`, for each row. An unfinished one's cost is infinite."""
         costs = [self.cost(row) if done else math.inf for row, done in enumerate(self.done)]
@@ -202,33 +122,24 @@ class Simulator:
             raise InputError("There is no schedule until the episode ends.")
         return Schedule(self.instances[row], self.starts(row), self.machines(row))
 
-    def _advance(
-        self, actions: NDArray, rows: NDArray | None = None, observations: NDArray | None = None
-    ) -> tuple[NDArray, NDArray]:
+    def _take_view(self, slots: int) -> View:
+        return take_view(self.state, self.instances, slots, self.formulation.is_textbook)
+
+    def _step_rows(
+        self, rows: NDArray, actions: NDArray, rewards: NDArray, observations: NDArray
+    ) -> None:
         formulation = self.formulation
-        rows = self._rows if rows is None else rows
-        rewards = np.zeros(len(actions))
-        if observations is None:
-            observations = np.zeros((len(actions), *formulation.shape), np.float32)
-        kernel: Any = stepping.slot_stepper(formulation.features)
-        padding = []
+        arguments = self.state, rows, actions, self._reward, rewards, observations
         if formulation.is_textbook:
-            kernel, padding = stepping.step_jobs, [(formulation.max_jobs, formulation.max_machines)]
-
-        def work(part: NDArray) -> None:
-            began = perf_counter()
-            kernel(self.state, part, actions, self._reward, rewards, observations, *padding)
-            self._seconds_a_row = (perf_counter() - began) / len(part)
-
-        worthwhile = int(self._seconds_a_row * len(rows) / _WORTH_A_THREAD)
-        threads = min(self.threads, len(rows), worthwhile)
-        if threads > 1:
-            in_threads(work, np.array_split(rows, threads))
+            stepping.step_jobs(*arguments, (formulation.max_jobs, formulation.max_machines))
         else:
-            work(rows)
-        if formulation.extra_features is not None:
-            formulation.extras(observations)[:] = self.extra_features(formulation.n_extra)
-        return observations, rewards
+            stepping.slot_stepper(formulation.features)(*arguments)
+
+    def _check_actions(self, actions: ArrayLike) -> NDArray[np.int64]:
+        actions = super()._check_actions(actions)
+        if self.formulation.is_textbook:
+            self._check_jobs_left(actions)
+        return actions
 
     def _check_jobs_left(self, actions: NDArray) -> None:
         jobs, n_jobs = self.state.jobs, self.state.totals["n_jobs"]
@@ -247,12 +158,7 @@ class Simulator:
         room, size = Room(*map(max, needed, self._room)), len(self._rows)
         if room == self._room:
             return
-        if size * room.size > MAX_BATCH_OPERATIONS:
-            raise InputError(
-                f"{size:,} copies of a shop this large pass the limit of "
-                f"{MAX_BATCH_OPERATIONS:,} operations and alternatives at once; "
-                "use fewer environments."
-            )
+        self._check_room(room.size)
         old, self.state, self._room = self.state, allocate(size, room, self._slots), room
         for before, after in zip(old.arrays, self.state.arrays, strict=True):
             after[tuple(map(slice, before.shape))] = before

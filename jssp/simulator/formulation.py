@@ -11,9 +11,10 @@ from jssp.problem.inputs import MAX_OPERATIONS
 from jssp.problem.instance import Instance
 from jssp.simulator.columns import FILLED
 from jssp.simulator.features import FEATURE_SETS, textbook
+from jssp.simulator.floor import features as live
 from jssp.simulator.state import OFFERS, SLOTS
 
-ENV_IDS = {"default": "JobShop-v0", "textbook": "JobShopTextbook-v0"}
+ENV_IDS = {"default": "JobShop-v0", "textbook": "JobShopTextbook-v0", "live": "JobShopLive-v0"}
 _ALWAYS = ("env", "features", "max_jobs", "max_machines", "candidates")
 OPTIONS = (*_ALWAYS, "max_operations", "extra_features")
 _MAX_PADDING = 10_000
@@ -48,6 +49,11 @@ class Formulation:
                 raise InputError('max_operations is for features="disjunctive" in JobShop-v0.')
         if self.is_textbook and self.candidates != "default":
             raise InputError("The textbook env offers every job; candidates is for JobShop-v0.")
+        if self.is_live and (self.features != Formulation.features or self.candidates == "capped"):
+            raise InputError(
+                'The live env has features of its own, and no "capped" candidates. '
+                "Leave those out; extra_features adds columns."
+            )
         if self.extra_features is not None and not callable(self.extra_features):
             raise InputError(f"extra_features is {self.extra_features!r:.40}; give a function.")
 
@@ -60,6 +66,10 @@ class Formulation:
     @property
     def is_textbook(self) -> bool:
         return self.env == "textbook"
+
+    @property
+    def is_live(self) -> bool:
+        return self.env == "live"
 
     @property
     def shows_whole_shop(self) -> bool:
@@ -76,7 +86,8 @@ class Formulation:
             jobs = (textbook.PER_JOB + self.n_extra) * self.max_jobs
             return (jobs + textbook.PER_MACHINE * self.max_machines + textbook.GLOBALS,)
         rows = SLOTS + (self.max_operations or 0)
-        return rows, len(FEATURE_SETS[self.features].names) + self.n_extra
+        names = live.NAMES if self.is_live else FEATURE_SETS[self.features].names
+        return rows, len(names) + self.n_extra
 
     def extras(self, observations: Any) -> Any:
         """The (batch, slot, extra feature) part of some observations, not a copy."""
@@ -110,7 +121,8 @@ class Formulation:
 
     def cheapest(self) -> "Formulation":
         """The same decisions, for one who has no use for the observations."""
-        return replace(self, features="cheap", max_operations=None, extra_features=None, n_extra=0)
+        features = self.features if self.is_live else "cheap"
+        return replace(self, features=features, max_operations=None, extra_features=None, n_extra=0)
 
     def source(
         self,
@@ -129,6 +141,8 @@ class Formulation:
         return source
 
     def check_fits(self, shop: Instance) -> None:
+        if self.is_live:
+            raise InputError("This policy is for a live shop: use jssp.simulate, or jssp simulate.")
         machines = shop.without_idle_machines.n_machines
         self._check_room(shop.n_jobs, machines, shop.n_operations, shop.is_wide)
 

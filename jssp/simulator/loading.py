@@ -113,7 +113,7 @@ def _share_out_work(state: State, alternatives: NDArray, stations: NDArray) -> N
     for index, station in enumerate(stations):
         machine, price = state.machines[index], station.price
         machine.first_shift, machine.end_shift = station.first_shift, station.end_shift
-        machine.table, machine.family, machine.shift = station.table, 0, 0
+        machine.table, machine.family, machine.shift = station.table, station.family, 0
         machine.work_left = machine.queue_length = machine.stage = 0
         # A machine may stay unused, so a late release counts only as far as a bound is known.
         machine.price, machine.idle_since = price, min(machine.free, totals.job_bound)

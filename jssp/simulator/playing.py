@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from jssp.budget import Budget
 from jssp.errors import InputError
 from jssp.parts import checked_call, returned_error
-from jssp.problem.generators import ShopSource
 from jssp.problem.instance import Instance
 from jssp.problem.schedule import Schedule
 from jssp.simulator.batch import Simulator
 from jssp.simulator.features import FEATURE_SETS
 from jssp.simulator.formulation import Formulation
+from jssp.simulator.interface import Batch
 from jssp.simulator.rewards import OwnReward
 from jssp.simulator.state import SLOTS
 from jssp.simulator.stepping import STAY
@@ -35,33 +35,38 @@ def started(
     return simulator
 
 
-def fitted(formulation: Formulation, source: ShopSource) -> Formulation:
+def fitted(formulation: Formulation, source: Any, kind: type[Batch] = Simulator) -> Formulation:
     """Fill in what depends on the shops and the user's code: the padding and the extra columns."""
     if formulation.shows_whole_shop and formulation.max_operations is None:
         if source.function is not None:
             raise InputError("Give max_operations: the most that your function's shops can have.")
         formulation = replace(formulation, max_operations=source.largest[2])
     if formulation.extra_features is not None:
-        trial = started(formulation, [source.draw(np.random.default_rng(0))])
+        trial = kind(1, formulation)
+        trial.load(0, source.draw(np.random.default_rng(0)))
         formulation = replace(formulation, n_extra=trial.extra_features("k").shape[2])
     return formulation
 
 
 def play(
-    simulator: Simulator, choose: Callable[[NDArray], NDArray], budget: Budget
+    simulator: Batch, choose: Callable[[NDArray], NDArray], budget: Budget
 ) -> NDArray[np.int64]:
     """Play every row to its end or the budget's, and return the actions by (step, row)."""
     observations, taken = simulator.observe(), []
     while not (done := simulator.done).all() and budget.left:
+        if budget.until is not None and simulator.state.totals["now"].min() > budget.until:
+            break
         actions = choose(observations)
         observations, _ = simulator.step(actions)
         taken.append(np.where(done, STAY, actions))
     return np.array(taken, np.int64).reshape(-1, len(observations))
 
 
-def episode_reward(formulation: Formulation, source: ShopSource, reward: OwnReward) -> float:
+def episode_reward(
+    formulation: Formulation, source: Any, reward: OwnReward, kind: type[Batch]
+) -> float:
     """The size of a user's rewards, added up over an episode or its first steps."""
-    simulator, total = Simulator(1, formulation.cheapest(), reward), 0.0
+    simulator, total = kind(1, formulation.cheapest(), reward), 0.0
     simulator.load(0, source.draw(np.random.default_rng(0)))
     for _ in range(_TRIAL_STEPS):
         total += abs(simulator.step(simulator.view().mask.argmax(1))[1][0])
@@ -103,13 +108,16 @@ def by_view(shop: Instance, rule: Callable[[View], Any]) -> Schedule:
     simulator = Simulator(1, Formulation(candidates="non-delay"), slots=slots)
     simulator.load(0, shop)
     while not simulator.done[0]:
-        view = simulator.view()
-        priorities = checked_call("rule", rule, (view,), view.mask.shape, view.mask)[view.mask]
-        if np.isnan(priorities).any():
-            raise returned_error("rule", rule, "NaN")
-        ends = view.end[view.mask]
-        simulator.take_unobserved(0, np.lexsort((ends, view.job[view.mask], -priorities))[0])
+        simulator.take_unobserved(0, favourite_slot(simulator.view(), rule))
     return simulator.schedule(0)
+
+
+def favourite_slot(view: View, rule: Callable[[View], Any]) -> int:
+    """In a view of one shop."""
+    priorities = checked_call("rule", rule, (view,), view.mask.shape, view.mask)[view.mask]
+    if np.isnan(priorities).any():
+        raise returned_error("rule", rule, "NaN")
+    return np.lexsort((view.end[view.mask], view.job[view.mask], -priorities))[0]
 
 
 class Demonstrations(NamedTuple):

@@ -59,6 +59,8 @@ def records_of(shop: Instance) -> tuple[Records, Summary]:
     tables = np.zeros((1, 1, 1), np.int64) if shop.changeovers is None else shop.changeovers
     if shop.changeover_table is not None:
         stations["table"][:-1] = shop.changeover_table * tables[0].size
+    if shop.machine_family is not None:
+        stations["family"][:-1] = shop.machine_family
     summary = Summary(
         stations,
         len(alternatives),

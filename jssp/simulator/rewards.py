@@ -10,7 +10,7 @@ from jssp.errors import check_choice, check_number
 from jssp.kernels import inline
 
 REWARDS = ("bound", "shaped", "sparse")
-_BOUND, _SHAPED, _SPARSE, _OWN = range(4)
+BOUND, SHAPED, SPARSE, _OWN = range(4)
 OwnReward = Callable[[Any, Any], Any]  # of the views before and after a step
 
 
@@ -18,7 +18,7 @@ class Reward(NamedTuple):
     """What the kernels pay. Beside a user's own reward, that is only the idle time."""
 
     kind: int
-    idle_weight: float
+    shaping_lambda: float
 
 
 def make_reward(name: str | OwnReward = "bound", shaping_lambda: float = 0.0) -> Reward:
@@ -32,13 +32,13 @@ def make_reward(name: str | OwnReward = "bound", shaping_lambda: float = 0.0) ->
 @inline
 def cost_so_far(totals: Any, reward: Reward) -> float:
     """The ticks whose rise a step pays for. Each of our kinds ends at the objective's value."""
-    if reward.kind == _BOUND:
+    if reward.kind == BOUND:
         return totals.certain if totals.has_targets else max(totals.job_bound, totals.machine_bound)
-    if reward.kind == _SHAPED or (reward.kind == _SPARSE and totals.operations_left == 0):
+    if reward.kind == SHAPED or (reward.kind == SPARSE and totals.operations_left == 0):
         return totals.incurred if totals.has_targets else totals.makespan
     return 0
 
 
 @inline
 def reward_since(cost_before: float, idle: int, totals: Any, reward: Reward) -> float:
-    return (cost_before - cost_so_far(totals, reward) - reward.idle_weight * idle) * totals.unit
+    return (cost_before - cost_so_far(totals, reward) - reward.shaping_lambda * idle) * totals.unit

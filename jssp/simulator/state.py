@@ -28,12 +28,12 @@ MAX_LOOKAHEAD_MACHINES = 1024  # where so few jobs seldom meet
 SLOTS = 16  # the most candidates that one decision offers
 
 
-def _record(ticks: str = "", counts: str = "", ratios: str = "", precise: str = "") -> np.dtype:
+def record(ticks: str = "", counts: str = "", ratios: str = "", precise: str = "") -> np.dtype:
     groups = ((ticks, "i8"), (precise, "f8"), (counts, "i4"), (ratios, "f4"))
     return np.dtype([(name, kind) for names, kind in groups for name in names.split()], align=True)
 
 
-TOTALS = _record(
+TOTALS = record(
     # The bounds are the largest of "available + work left" over the jobs and over the machines.
     ticks="now makespan job_bound machine_bound work_left total_work longest cutoff",
     # Under the rule `offer`, jobs ready before `cutoff` compete for `machine`, in whose queue the
@@ -49,13 +49,13 @@ TOTALS = _record(
     # Weighted means over the jobs of their `certain` and `incurred`, and the weights' sum.
     "certain incurred weight",
 )
-OPERATION = _record(
+OPERATION = record(
     ticks="duration start",
     precise="priority",
     counts="machine first_alternative n_alternatives",
     ratios=" ".join(TRAITS),
 )
-ALTERNATIVE = _record(
+ALTERNATIVE = record(
     ticks="duration",
     counts="machine operation",
     # See `lookahead.rules.Weight`. The usual changeover is the mean from the other families.
@@ -63,16 +63,16 @@ ALTERNATIVE = _record(
 )
 # Of a job. By how long it is `certain` to miss its target, and has missed it already. Its `share`
 # is of all weights.
-ORDER = _record(ticks="due target certain incurred", precise="weight share", counts="family")
-# `table`: where a machine's begins in `changeovers`.
-STATION = _record(precise="price", counts="table first_shift end_shift")
+ORDER = record(ticks="due target certain incurred", precise="weight share", counts="family")
+# `table`: where a machine's begins in `changeovers`. `family`: what it is set up for.
+STATION = record(precise="price", counts="table first_shift end_shift family")
 CANDIDATE = np.dtype([("job", "i8"), ("alternative", "i8"), ("key", "f8")])  # for keys, see `pairs`
-JOB = _record(
+JOB = record(
     ticks="release ready work_left",
     # Operations by number, then the next job to be released onto the same first machine.
     counts="first next end next_arrival",
 )
-MACHINE = _record(
+MACHINE = record(
     # `work_left` is what no other machine can do, and `shared_work` its share of the rest.
     # `shift` is the number of one near `free`.
     ticks="free work_left work_done queued_work earliest_start idle_since shift",
@@ -81,7 +81,7 @@ MACHINE = _record(
     # Along `next_arrival`: `n_early` jobs from `first_early` on are queued before their release,
     # and those from `first_pending` on are not queued yet. -1 ends the chain.
     counts="number queue_start queue_length n_heaped first_early n_early first_pending "
-    "table first_shift end_shift family",  # as in `STATION`, and its last job's
+    "table first_shift end_shift family",  # as in `STATION`
     # `stage`: the mean position of its operations in their jobs, from -0.5 to 0.5.
     ratios="stage shortest_tail",
 )

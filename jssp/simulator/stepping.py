@@ -6,6 +6,7 @@ from functools import cache
 from numpy.typing import NDArray
 
 from jssp.kernels import inline, kernel, variant
+from jssp.problem.rules import Rule
 from jssp.simulator.columns import FILLED
 from jssp.simulator.dispatching import dispatch
 from jssp.simulator.features import FEATURE_SETS, describer
@@ -14,7 +15,7 @@ from jssp.simulator.offers import find_candidates, first_in_line, offer_the_rest
 from jssp.simulator.rewards import Reward, cost_so_far, reward_since
 from jssp.simulator.routing import best_alternative
 from jssp.simulator.state import State, is_wide, row_of
-from jssp.simulator.urgency import FIXED, most_urgent
+from jssp.simulator.urgency import most_urgent
 
 STAY = -1  # the action that only observes
 
@@ -96,6 +97,6 @@ def finish_by_priority(batch: State, row: int, rule: int) -> None:
     """Schedule all that is left, never keeping a machine idle while a job waits for it."""
     state = row_of(batch, row)
     while state.totals.operations_left:
-        job_index = first_in_line(state) if rule == FIXED else most_urgent(state, rule)
+        job_index = first_in_line(state) if rule < Rule.atc else most_urgent(state, rule)
         alternative = best_alternative(state, job_index, True) if is_wide(state) else 0
         dispatch(state, job_index, alternative)

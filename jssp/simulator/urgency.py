@@ -1,17 +1,15 @@
-"""The rules whose priorities change with time, as due dates draw near."""
+"""The rules whose priorities change with time, as due dates draw near and queues grow."""
 
 import numpy as np
 
 from jssp.kernels import helper, inline
+from jssp.problem import rules
+from jssp.problem.rules import Moment, Tuning
 from jssp.simulator.placing import times_on
 from jssp.simulator.queues import MOST_READ, job_at
 from jssp.simulator.state import NEVER, State
 
-URGENCY_RULES = ("atc", "covert", "wmod")
-FIXED = -1  # priorities that do not change
-_ATC, _COVERT = range(2)
-_ATC_HORIZON, _ATC_LEAD, _COVERT_LEAD = 3.0, 2.0, 4.0
-_TINY = 1e-9
+urgency, _USUAL = inline(rules.urgency), Tuning()
 
 
 @helper
@@ -28,29 +26,23 @@ def most_urgent(state: State, rule: int) -> int:
     for place in range(machine.queue_length - 1, end - 1, -1):
         job_index = job_at(state, machine, place)
         if state.jobs[job_index].ready <= now:
-            priority = _priority(state, rule, job_index, max(work / count, _TINY))
+            priority = urgency(rule, _moment(state, job_index, work / count), _USUAL)
             if best < 0 or priority > highest:
                 best, highest = job_index, priority
     return best
 
 
 @inline
-def _priority(state: State, rule: int, job_index: int, mean_duration: float) -> float:
-    """A changeover counts as part of the duration."""
+def _moment(state: State, job_index: int, mean_duration: float) -> Moment:
     job, machine = state.jobs[job_index], state.machines[state.ranking[1]]
-    due, weight = NEVER, 1.0
+    due, weight, ahead = NEVER, 1.0, 0
     if state.totals.has_orders:
         due, weight = state.orders[job_index].due, state.orders[job_index].weight
+    if job.next + 1 < job.end:
+        following = state.operations[job.next + 1]
+        ahead = following.duration + state.machines[following.machine].queued_work
     own = state.operations[job.next].duration
-    changeover = times_on(state, machine, job_index, 0, own)[2]
-    duration, work_left = max(own + changeover, _TINY), max(job.work_left + changeover, _TINY)
-    if due >= NEVER:
-        return 0.0 if rule == _COVERT else -np.inf
-    time_left = due - machine.earliest_start
-    slack = time_left - work_left
-    if rule == _ATC:  # its logarithm, which cannot underflow
-        spare = max(slack - _ATC_LEAD * (work_left - duration), 0)
-        return np.log(weight / duration) - spare / (_ATC_HORIZON * mean_duration)
-    if rule == _COVERT:
-        return weight / duration * max(1 - max(slack, 0) / (_COVERT_LEAD * work_left), 0)
-    return -max(duration, duration * time_left / work_left) / weight
+    changeover = float(times_on(state, machine, job_index, 0, own)[2])
+    time_left = np.inf if due >= NEVER else due - machine.earliest_start
+    work = own + changeover, job.work_left + changeover
+    return Moment(*work, time_left, weight, mean_duration, float(ahead))

@@ -1,7 +1,8 @@
 """The public view of the state, from which users make their own features, rewards and rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,10 +95,20 @@ _N_NUMBERS, _N_TIMES, _N_BY_ENV = len(SlotNumber), len(SlotTime), len(EnvTime)
 
 def take_view(batch: State, shops: Sequence[Instance], slots: int, by_job: bool) -> View:
     """The slots hold the candidates or, `by_job`, each job in its own place."""
-    numbers = np.full((_N_NUMBERS, len(shops), slots), -1)
-    times, by_env = np.zeros((_N_TIMES, len(shops), slots)), np.zeros((_N_BY_ENV, len(shops)))
-    _fill(batch, by_job, numbers, times, by_env)
-    mask, done = numbers[SlotNumber.job] >= 0, batch.totals["operations_left"] == 0
+    done = batch.totals["operations_left"] == 0
+    return filled_view(partial(_fill, batch, by_job), slots, done, shops)
+
+
+def filled_view(
+    fill: Callable[[NDArray, NDArray, NDArray], None],
+    slots: int,
+    done: NDArray[np.bool_],
+    shops: Sequence[Instance],
+) -> View:
+    numbers = np.full((_N_NUMBERS, len(done), slots), -1)
+    times, by_env = np.zeros((_N_TIMES, len(done), slots)), np.zeros((_N_BY_ENV, len(done)))
+    fill(numbers, times, by_env)
+    mask = numbers[SlotNumber.job] >= 0
     mask[:, 0] |= done  # as in a final observation
     for array in (mask, numbers, times, by_env, done):
         array.flags.writeable = False

@@ -118,7 +118,7 @@ class Solver:
         with stop_on_ctrl_c() as ctrl_c:
             budget = Budget(self.time_limit or math.inf, ctrl_c=ctrl_c)
             budget.bound = shop.cost_bound
-            schedule = self._schedule(shop, budget)
+            schedule = self.schedule(shop, budget)
         return Result(schedule, self.name, budget.bound, budget.elapsed, ctrl_c.is_set())
 
     def _warm_up_for(self, shop: Instance) -> None:
@@ -152,9 +152,9 @@ class Solver:
             )
         return self.start == "policy"
 
-    def _schedule(self, shop: Instance, budget: Budget) -> Schedule:
+    def schedule(self, shop: Instance, budget: Budget) -> Schedule:
         if self.method == "search":
-            return self._search(shop, budget, self.iterations or math.inf)
+            return self.search(shop, budget, self.iterations or math.inf)
         if self.method == "cpsat":
             return self._cpsat(shop, budget)
         if callable(self.method):
@@ -175,10 +175,10 @@ class Solver:
         is_shipped = self.policy is None or (
             isinstance(self.policy, str) and self.policy == "default"
         )
-        return shipped_for(shop).network if is_shipped else self._given_player
+        return shipped_for(shop).network if is_shipped else self.given_player
 
     @remembered
-    def _given_player(self) -> Any:
+    def given_player(self) -> Any:
         from jssp.policy.foreign import ModelPlayer, is_model
         from jssp.policy.policy import as_policy
 
@@ -192,7 +192,7 @@ class Solver:
             return decode(*play, self.seed, self.threads)
         return sample_independently(*play, self.temperature, self.seed, self.threads)
 
-    def _search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
+    def search(self, shop: Instance, budget: Budget, iterations: float = math.inf) -> Schedule:
         from jssp.solvers.search.driver import Search, goal_of
 
         start = _first_schedule(shop, budget)
@@ -208,7 +208,7 @@ class Solver:
 
         hint = None
         if self.warm_start:
-            hint = self._search(shop, replace(budget, seconds=budget.seconds * _WARM_START_SHARE))
+            hint = self.search(shop, replace(budget, seconds=budget.seconds * _WARM_START_SHARE))
         return solve_exactly(shop, budget, self.seed, self._cores, hint)
 
     @property

@@ -1,11 +1,30 @@
 """Generalised advantage estimation (Schulman et al., 2016)."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from jssp.policy.networks import Network
+
 Array = TypeVar("Array", Tensor, NDArray)
+
+
+def values_beyond(network: Network, truncated: NDArray, info: dict[str, Any]) -> NDArray:
+    """What the critic expects after the episodes that a step has cut off; 0 for the others.
+
+    Their shops would have gone on, so this belongs to the step's reward, once discounted.
+    """
+    values = np.zeros(len(truncated))
+    if truncated.any():
+        finals = torch.from_numpy(np.stack(info["final_obs"][truncated]))
+        with network.playing():
+            values[truncated] = (
+                network(finals.to(next(network.parameters()).device))[1].cpu().numpy()
+            )
+    return values
 
 
 def estimate_advantages(

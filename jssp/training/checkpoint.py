@@ -61,7 +61,8 @@ def digest(instances: Shops | None) -> str | None:
     if callable(instances):
         return name_of(instances)
     fingerprints = sorted(
-        shop.fingerprint + shop.objective.name * shop.has_extras for shop in instances
+        shop.fingerprint + (shop.objective.name if getattr(shop, "has_extras", False) else "")
+        for shop in instances
     )
     return hashlib.sha256("".join(fingerprints).encode()).hexdigest()[:16]
 

@@ -14,21 +14,20 @@ import torch
 from jssp.budget import stop_on_ctrl_c
 from jssp.errors import InputError, counted
 from jssp.files.content import errors_in, notify
-from jssp.files.reading import as_shops
 from jssp.files.saving import check_writable
 from jssp.kernels import count_cores
+from jssp.live.sources import as_shops_or_scenarios
 from jssp.parts import as_text
 from jssp.policy.decoding import one_torch_thread, warm_up
 from jssp.policy.networks import Architecture
-from jssp.policy.policy import Policy, as_policy, load_weights, shipped_for
+from jssp.policy.policy import Policy, as_policy, load_weights, shipped, shipped_for
 from jssp.simulator.formulation import OPTIONS
-from jssp.solvers.references import reference_in_words
 from jssp.training import checkpoint
 from jssp.training.checkpoint import Checkpoint
 from jssp.training.episodes import Ended
 from jssp.training.reporting import Reporter, new_log_name
 from jssp.training.settings import ALGOS, Settings, source_of
-from jssp.training.validation import Validator, affordable_count, validation_shops
+from jssp.training.validation import LiveValidator, Validator, affordable_count, validation_shops
 
 _CHECKPOINT_SECONDS = 30
 
@@ -54,7 +53,7 @@ class Run:
         given = {name: value for name, value in given.items() if value is not None}
         resumed = Checkpoint(given["resume"], given) if "resume" in given else None
         if "instances" in given:
-            given["instances"] = as_shops(given["instances"], given.get("objective"))
+            given["instances"] = as_shops_or_scenarios(given["instances"], given.get("objective"))
         start = starting_policy(given)
         if resumed and start:
             raise InputError("Give init to start a new run or resume to go on with one, not both.")
@@ -107,9 +106,13 @@ class Run:
         elif resumed and resumed.history:
             notify("The validation shops have changed, so the run's history starts again.")
         shops = validation_shops(self.settings, self._validation_count)
-        source, wide = self.settings.source(), any(shop.is_wide for shop in shops)
-        self.builds = {wide, source.widest().is_wide}  # of the simulator: whether each is wide
-        self._validator, self.reference = Validator(shops, self.threads), reference_in_words(shops)
+        is_live = self.settings.env == "live"
+        self._validator = (LiveValidator if is_live else Validator)(shops, self.threads)
+        self.reference = self._validator.reference
+        self.builds: set[bool] = set()  # of the simulator: whether each is wide
+        if not is_live:
+            widest = self.settings.source().widest()
+            self.builds = {any(shop.is_wide for shop in shops), widest.is_wide}
         self._validation_digest = checkpoint.digest(shops)
 
     def __enter__(self) -> "Run":
@@ -239,6 +242,8 @@ def starting_policy(given: Mapping[str, Any]) -> Policy | None:
     init = given.get("init")
     if not (isinstance(init, str) and init == "default"):
         return None if init is None else as_policy(init, given)
+    if given.get("env") == "live":
+        return shipped("default-live")
     return shipped_for(source_of(given).widest())
 
 

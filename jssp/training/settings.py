@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from jssp.errors import InputError, check_choice, check_names, check_number, check_whole
-from jssp.files.reading import as_instances, as_shops
 from jssp.files.saving import PathLike
 from jssp.forks import remembered
+from jssp.live.sources import SURPRISES, as_shops_or_scenarios, batch_for, source_for
 from jssp.parts import as_text
 from jssp.problem.generators import Shops, ShopSource, Size
 from jssp.problem.instance import Instance
@@ -38,6 +38,14 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "gamma": 0.5,
         "shaping_lambda": 0.3,
     },
+    "live": {
+        "n_envs": 128,
+        "n_steps": 128,
+        "gamma": 0.99,
+        "gae_lambda": 0.97,
+        "shaping_lambda": 0.2,
+        "n_validations": 3,
+    },
     "sparse": {"gamma": 1.0},
 }
 _IGNORED = {
@@ -50,11 +58,15 @@ _OF_THE_CALL = (
     "instances validation init resume out tensorboard progress on_validation threads device"
 ).split()
 
+_OF_THE_SOURCE = ("instances", "sizes", "kinds", "curriculum", "objective", *SURPRISES)
+
 
 def source_of(given: Mapping[str, Any]) -> ShopSource:
     """Enough to tell what is in a run's shops, before its other settings are known."""
     kinds = None if "instances" in given else given.get("kinds")
-    return ShopSource(given.get("instances"), kinds=kinds, objective=given.get("objective"))
+    return source_for(
+        Formulation(), given.get("instances"), kinds=kinds, objective=given.get("objective")
+    )
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,9 @@ class Settings:
     kinds: Sequence[str] | None = None
     curriculum: bool = False
     objective: str | None = None
+    utilisation: float | None = None
+    noise: float | None = None
+    breakdowns: float | None = None
     reward: str | OwnReward = "bound"
     shaping_lambda: float = 0.0
 
@@ -116,15 +131,16 @@ class Settings:
             raise InputError("The budget in steps is called total_timesteps.")
         check_names("training setting", given, [field.name for field in fields(cls)])
         given = {name: value for name, value in given.items() if value is not None}
-        for name, read in (("instances", as_shops), ("validation", as_instances)):
-            if name in given:
-                given[name] = read(given[name], given.get("objective"))
+        if callable(given.get("validation")):
+            raise InputError("validation is a function; give the shops themselves.")
+        for name in given.keys() & {"instances", "validation"}:
+            given[name] = as_shops_or_scenarios(given[name], given.get("objective"))
         if isinstance(steps := given.get("total_timesteps"), float) and steps.is_integer():
             given["total_timesteps"] = int(steps)  # 1e6
         values: dict[str, Any] = {}
         for name in ("env", "network", "features", "reward", "algo"):
             values |= _DEFAULTS.get(str((values | given).get(name)), {})
-        if "features" not in values | given and given.get("env") != "textbook":
+        if "features" not in values | given and given.get("env", "default") == "default":
             values["features"] = usual_features(source_of(given).widest())
         if "total_timesteps" not in given:
             values["seconds"] = DEFAULT_SECONDS
@@ -134,7 +150,8 @@ class Settings:
             values["n_envs"] = min(settings.n_envs, 2 ** max(fitting.bit_length() - 1, 1))
         if callable(settings.reward) and "vf_coef" not in given:
             # In a shop's own unit they can be so large that the critic's loss drowns the actor's.
-            size = episode_reward(settings.formulation, settings.source(), settings.reward)
+            batch = batch_for(settings.formulation)
+            size = episode_reward(settings.formulation, settings.source(), settings.reward, batch)
             values["vf_coef"] = settings.vf_coef / max(size, 1)
         if "batch_size" not in given:
             rollout = cls(**values | given).rollout_size
@@ -169,9 +186,8 @@ class Settings:
         if self.validation is not None:
             # Our networks take any padding, but a user's is built for one.
             padding = self.formulation.max_operations if callable(self.network) else None
-            replace(self._asked, max_operations=padding).source(
-                self.validation, objective=self.objective
-            )
+            asked = replace(self._asked, max_operations=padding)
+            source_for(asked, self.validation, objective=self.objective)
 
     @property
     def rollout_size(self) -> int:
@@ -183,29 +199,18 @@ class Settings:
 
     @remembered
     def formulation(self) -> Formulation:
-        return fitted(self._asked, self.source())
+        return fitted(self._asked, self.source(), batch_for(self._asked))
 
     def ignored(self) -> set[str]:
         """The settings that make no difference with this algorithm and reward."""
         return set(_IGNORED.get(self.algo, ())) | set(_IGNORED.get(str(self.reward), ()))
 
-    def source(self) -> ShopSource:
-        return self._asked.source(
-            self.instances, self.sizes, self.kinds, self.curriculum, self.objective
-        )
+    def source(self) -> Any:
+        return source_for(self._asked, **{name: getattr(self, name) for name in _OF_THE_SOURCE})
 
     def env_options(self) -> dict[str, Any]:
         """The keywords of the environment that these settings train in."""
-        names = (
-            "instances",
-            "sizes",
-            "kinds",
-            "curriculum",
-            "objective",
-            "reward",
-            "shaping_lambda",
-            "threads",
-        )
+        names = *_OF_THE_SOURCE, "reward", "shaping_lambda", "threads"
         return self.formulation.options | {name: getattr(self, name) for name in names}
 
     def recipe(self) -> dict[str, Any]:

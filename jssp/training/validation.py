@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from jssp.policy.decoding import play_greedily
+from jssp.budget import Budget
+from jssp.live.scenario import Scenario
+from jssp.live.worlds import REFERENCE_RULES, Worlds, reference_of
+from jssp.policy.decoding import play_greedily, play_with
 from jssp.policy.networks import Network
 from jssp.problem.instance import Instance
-from jssp.solvers.references import Reference
+from jssp.solvers.references import Reference, reference_in_words
 from jssp.training.settings import Settings
 
 MOST_SHOPS = 192
@@ -25,18 +29,21 @@ def affordable_count(settings: Settings) -> int:
     return int(np.clip(min(steps / _STEPS_A_SHOP, seconds / _SECONDS_A_SHOP), 16, MOST_SHOPS))
 
 
-def validation_shops(settings: Settings, count: int | None = None) -> Sequence[Instance]:
-    """The user's validation shops, else up to `count` of their training or of synthetic shops."""
-    if settings.validation is not None:
-        return [shop.minimising(settings.objective) for shop in settings.validation]
+def validation_shops(settings: Settings, count: int | None = None) -> Sequence[Any]:
+    """The user's validation shops, else up to `count` of their training or of synthetic shops.
+
+    For the live env they are scenarios, of which one shop gives any number.
+    """
     source = replace(settings, curriculum=False).source()
-    rng = np.random.default_rng(VALIDATION_SEED)
-    count = count or affordable_count(settings)
-    shops: list[Instance] = []
-    operations = 0
-    for index in rng.permutation(len(source.instances) or count)[:count]:
-        shops.append(source.instances[index] if source.instances else source.draw(rng))
-        operations += len(shops[-1].alternatives.machines)
+    rng, is_live = np.random.default_rng(VALIDATION_SEED), settings.env == "live"
+    given, count = settings.validation or source.instances, count or affordable_count(settings)
+    repeats = is_live and all(isinstance(shop, Instance) for shop in given)
+    if settings.validation is not None and not repeats:
+        return [source.prepared(shop, rng) for shop in given]
+    shops, operations = [], 0
+    for index in rng.permutation(count if repeats else len(given) or count)[:count]:
+        shops.append(source.prepared(given[index % len(given)], rng) if given else source.draw(rng))
+        operations += len(shops[-1].actual if is_live else shops[-1].alternatives.machines)
         if operations > _OPERATIONS:
             break
     return shops
@@ -45,7 +52,7 @@ def validation_shops(settings: Settings, count: int | None = None) -> Sequence[I
 class Validator:
     def __init__(self, shops: Sequence[Instance], threads: int | None = None) -> None:
         self._shops, self._threads = shops, threads
-        self._references = [*map(Reference, shops)]
+        self._references, self.reference = [*map(Reference, shops)], reference_in_words(shops)
 
     def score(self, network: Network) -> float:
         """The mean gap of greedy schedules to the shops' references, in percent."""
@@ -55,3 +62,20 @@ class Validator:
                 [each.gap(cost) for each, (cost, _) in zip(self._references, ranks, strict=True)]
             )
         )
+
+
+class LiveValidator:
+    def __init__(self, scenarios: Sequence[Scenario], threads: int | None = None) -> None:
+        self._scenarios, self._threads = scenarios, threads
+        self._values, self._scales = np.transpose([*map(reference_of, scenarios)])
+        rules = {REFERENCE_RULES[scenario.shop.objective.name] for scenario in scenarios}
+        self.reference = f"the {' or '.join(sorted(rules))} rule"
+
+    def score(self, network: Network) -> float:
+        """The mean gap to a rule, in percent: -20 is a ratio of 0.8."""
+        worlds = Worlds(len(self._scenarios), network.formulation, threads=self._threads)
+        for row, scenario in enumerate(self._scenarios):
+            worlds.load(row, scenario)
+        play_with(network, worlds, Budget())
+        values = np.array([*map(worlds.value, range(len(self._scenarios)))])
+        return float(100 * np.mean((values - self._values) / self._scales))

@@ -65,7 +65,9 @@ class Objective:
         self._given["instances"] = self.settings.instances  # read once, for all trials
         shops = validation_shops(self.settings)
         own_shops = isinstance(self.settings.instances, list) and self.settings.validation is None
-        self._given["validation"] = _variants_of(shops) if own_shops else shops
+        # A live shop's scenarios are held out already.
+        varies = own_shops and self.settings.env != "live"
+        self._given["validation"] = _variants_of(shops) if varies else shops
         if backend == "rllib":  # the study's workers already share out the cores
             self._given["workers"] = 0
 

@@ -4,8 +4,6 @@ The shop must have one machine an operation, as `Instance.assign` gives. A start
 "not scheduled yet".
 """
 
-import io
-import warnings
 from itertools import repeat
 from typing import Any
 
@@ -18,9 +16,10 @@ from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from jssp.files.charts.layout import Bars, lay_out
+from jssp.files.charts.pictures import picture, short
 from jssp.problem.instance import Instance
 
-_LABELLED_OPERATIONS, _LABELLED_MACHINES, _LABEL_LENGTH = 400, 60, 24
+_LABELLED_OPERATIONS, _LABELLED_MACHINES = 400, 60
 _BARS_A_PATH = 5000  # a path for each bar is slow, and the renderer refuses a huge one
 _PALETTE = matplotlib.colormaps["tab20"]
 _MARKS: dict[str, dict[str, Any]] = {
@@ -43,13 +42,13 @@ def draw(shop: Instance, starts: NDArray, ax: Axes) -> None:
     end = right.max(initial=0) or 1
     ax.set(xlim=(0, end), ylim=(n_rows - 0.4, -0.6), xlabel="time", ylabel="machine")
     labelled = range(0, n_rows, -(-n_rows // _LABELLED_MACHINES))
-    ax.set_yticks(labelled, [_short(layout.labels[row]) for row in labelled], parse_math=False)
+    ax.set_yticks(labelled, [short(layout.labels[row]) for row in labelled], parse_math=False)
     for index in range(len(jobs) if few else 0):
-        label = _short(shop.job_names[jobs[index]])
+        label = short(shop.job_names[jobs[index]])
         if right[index] - left[index] > 0.008 * len(label) * end:
             middle = (left[index] + right[index]) / 2
             ax.text(middle, rows[index], label, ha="center", va="center", size=7, parse_math=False)
-    ax.set_title(f"{_short(shop.name)}: {layout.figures}", parse_math=False)
+    ax.set_title(f"{short(shop.name)}: {layout.figures}", parse_math=False)
 
 
 def _boxes(bars: Bars, tick: float, half_height: float) -> NDArray:
@@ -66,15 +65,12 @@ def _fill(boxes: NDArray, ax: Axes, **style: Any) -> None:
 
 def as_image(shop: Instance, starts: NDArray, kind: str) -> bytes:
     """Return a "png" or "svg" file's content."""
-    figure, content = Figure(layout="constrained"), io.BytesIO()
-    # SVG keeps names as text, for the viewer's fonts: Matplotlib's lacks many scripts.
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with picture(kind) as (figure, content):
         draw(shop, starts, ax := figure.subplots())
         figure.set_size_inches(11, 1.8 + 0.22 * min(ax.get_ylim()[0] + 0.4, _LABELLED_MACHINES))
         named = shop.job_names if shop.n_jobs <= _PALETTE.N else ()  # short bars have no room
         keys = [Patch(color=_PALETTE(job)) for job in range(len(named))]
-        labels = [_short(name).replace("$", r"\$") for name in named]
+        labels = [short(name).replace("$", r"\$") for name in named]
         for (label, mark), own in zip(
             _MARKS.items(), (shop.changeovers, shop.downtime), strict=True
         ):
@@ -84,7 +80,6 @@ def as_image(shop: Instance, starts: NDArray, kind: str) -> bytes:
         if keys:
             style = {"ncols": 7, "fontsize": 8, "frameon": False}
             figure.legend(keys, labels, loc="outside lower center", **style)
-        figure.savefig(content, format=kind, dpi=110)
     return content.getvalue()
 
 
@@ -112,12 +107,7 @@ def as_text(shop: Instance, starts: NDArray, width: int = 80) -> str:
     for bars, symbols in layers:
         for row, begin, end, symbol in zip(*bars, symbols, strict=False):
             grid[row, round(begin * scale) : round(end * scale)] = symbol
-    labels = [_short(label) for label in layout.labels]
+    labels = [short(label) for label in layout.labels]
     margin = max(map(len, labels))
     rows = zip(labels, grid, strict=True)
     return "\n".join(f"{label:>{margin}} {''.join(row)}" for label, row in rows)
-
-
-def _short(name: object) -> str:
-    text = "".join(c if c.isprintable() else " " for c in str(name))
-    return text if len(text) <= _LABEL_LENGTH else text[: _LABEL_LENGTH - 1] + "…"

@@ -105,12 +105,12 @@ class Annealer:
             most_moves = max(share * (iterations * MOVES_AN_ITERATION - moves), 1)
             outline = self._cool(outline, stage, most_moves, share * self._seconds_left())
             moves += int(self._status[0]["moves"])
-        return self._time(outline), max(-(-moves // MOVES_AN_ITERATION), 1)
+        return self.time(outline), max(-(-moves // MOVES_AN_ITERATION), 1)
 
     def _cool(self, outline: Outline, stage: Stage, most_moves: float, seconds: float) -> Outline:
         """A run with less time than its shop needs starts colder, to keep what its start has."""
         graph, ledger, status = self._graph, self._ledger, self._status[0]
-        self._time(outline)
+        self.time(outline)
         best, trial = (graph.order.copy(), graph.rings.copy()), ledger.trial[0]
         status["moves"], status["total"], status["makespan"] = 0, trial["total"], trial["makespan"]
         status["best_total"], status["best_makespan"] = trial["total"], trial["makespan"]
@@ -141,7 +141,7 @@ class Annealer:
         most = makespan if self._status[0]["has_targets"] else cost
         return self._is_least() and self._status[0]["best_makespan"] <= most
 
-    def _time(self, outline: Outline) -> Solution:
+    def time(self, outline: Outline) -> Solution:
         graph, nodes, shop = self._graph, self._nodes, self._shop
         load(graph, self._choices, shop, outline)
         time_all(graph, self._ledger, starts := np.empty_like(graph.ends))

@@ -39,31 +39,31 @@ class Descender:
         """Return the best solution found from `outline`, and the iterations that it took."""
         outline, in_windows = self._search_windows(outline, iterations)
         outline, in_whole = self.search(outline, iterations - in_windows)
-        return self._time(outline), in_windows + in_whole
+        return self.time(outline), in_windows + in_whole
 
     def search(self, outline: Outline, iterations: int) -> tuple[Outline, int]:
         """Search the whole shop at once. Return the best outline, and the iterations used."""
         graph, memory, status = self._graph, self._memory, self._memory.status[0]
-        restart(graph, memory, self._time(outline).cost)
+        restart(graph, memory, self.time(outline).cost)
         limits = self._bound, _PATIENCE * len(self._nodes), iterations, _SLICE
         while self._going() and tabu.search(graph, self._choices, memory, *limits):
             pass
         best = outline_of(self._shop, memory.best_order, memory.best_rings)
         return best, max(int(status["iteration"]), 1)
 
-    def _time(self, outline: Outline) -> Solution:
+    def time(self, outline: Outline) -> Solution:
         graph, nodes = self._graph, self._nodes
         cost, ends = load(graph, self._choices, self._shop, outline), graph.ends[nodes]
         return Solution(cost, ends - graph.durations[nodes], ends, outline.machines)
 
     def _search_windows(self, outline: Outline, iterations: int) -> tuple[Outline, int]:
-        sizes, now, used = window.Sizes(len(self._nodes)), self._time(outline), 0
+        sizes, now, used = window.Sizes(len(self._nodes)), self.time(outline), 0
         while sizes.promising and now.cost > self._bound:
             if used >= iterations or not self._going():
                 break
             size, allowed = sizes.best(), min(sizes.iterations, iterations - used)
             outline, spent = self._search_a_window(outline.order, now, size, allowed)
-            before, now, used = now, self._time(outline), used + spent
+            before, now, used = now, self.time(outline), used + spent
             sizes.record(size, gain=1 - now.cost / before.cost)
         return outline, used
 

@@ -31,7 +31,11 @@ class Search:
     """One search of one shop. With `iterations`, use one thread: threads race, so results vary."""
 
     def __init__(
-        self, shop: Instance, start: Schedule, budget: Budget, iterations: float = math.inf
+        self,
+        shop: Instance,
+        start: Schedule | Outline,
+        budget: Budget,
+        iterations: float = math.inf,
     ) -> None:
         self._given, self._shop = shop, shop.without_idle_machines.with_machines_for_waits()
         self._goal = goal_of(shop, budget)
@@ -62,10 +66,12 @@ class Search:
         machines = numbers[np.minimum(self._best.machines, len(numbers) - 1)]
         return Schedule(self._given, self._best.starts, machines)
 
-    def _solution(self, schedule: Schedule) -> Solution:
-        machines = self._given.busy_machines.searchsorted(schedule.machines)
-        machines = np.where(schedule.machines == WAIT, self._shop.machines, machines)
-        return Solution(schedule.cost, schedule.starts, schedule.ends, machines)
+    def _solution(self, start: Schedule | Outline) -> Solution:
+        machines = self._given.busy_machines.searchsorted(start.machines)
+        machines = np.where(start.machines == WAIT, self._shop.machines, machines)
+        if isinstance(start, Outline):
+            return self._descender(np.random.default_rng(0)).time(Outline(start.order, machines))
+        return Solution(start.cost, start.starts, start.ends, machines)
 
     def _adopt(self, start: Schedule) -> Outline:
         with self._lock:

@@ -69,6 +69,8 @@ def new_ledger(shop: Instance, graph: Graph) -> Ledger:
     if shop.changeovers is not None and shop.job_family is not None:
         tables, nodes["family"][numbers] = shop.changeovers, shop.job_family[shop.job_of]
         nodes["table"][borders] = tables[0].size * shop.changeover_table
+    if shop.machine_family is not None:
+        nodes["family"][borders] = shop.machine_family
     trial["n_families"] = len(tables[0])
     trial["tracks"] = shop.has_delays or shop.n_operations > _WORTH_TRACKING
     scratch = np.zeros(MOST_CHANGES, _CHANGE), np.zeros_like(graph.ends)

@@ -1,0 +1,1 @@
+"""The live shop: orders keep arriving, durations are guesses, and machines break."""
