@@ -4,6 +4,7 @@ Each scenario is run under a random change of the weights, and under its opposit
 """
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from jssp.simulator.floor.features import Pair
 from jssp.simulator.floor.fitted import FITTED_RULES
 from recipes.live_shops import draw
 
-SCENARIOS, SPREAD, RATE, MOMENTUM = 40, 0.1, 0.25, 0.8
+GENERATIONS, SCENARIOS, SPREAD, RATE, MOMENTUM = 300, 40, 0.12, 0.18, 0.8
 # Columns that vary little need larger weights. The size of the whole is held by a fixed one.
 SCALES = dict.fromkeys(("delay", "changeover", "slower", "loner", "elsewhere"), 4.0)
 SCALES |= dict.fromkeys(("slack_share", "next_hunger", "second_hunger", "is_coming"), 2.0)
@@ -29,35 +30,43 @@ FIXED = {
 }
 
 
-def value_of(scenario: Scenario, weights: NDArray) -> float:
+def run(scenario: Scenario, weights: NDArray) -> Worlds:
     rules = np.tile(weights.astype(np.float32), (len(OBJECTIVES), 1))
     worlds = Worlds(1, way=Way(BY_FITTED_RULE, fitted_rules=rules))
     worlds.load(0, scenario)
     worlds.finish()
-    return worlds.value(0)
+    return worlds
 
 
-def main(objective: str, generations: str = "300") -> None:
-    """It goes on from the present weights."""
-    rng, last = np.random.default_rng(0), int(generations)
-    weights = FITTED_RULES[list(OBJECTIVES).index(objective)].astype(float)
+def present_weights(objective: str) -> NDArray:
+    return FITTED_RULES[list(OBJECTIVES).index(objective)].astype(float)
+
+
+def fit(
+    objective: str, generations: int, context: Callable[[Scenario], list[float]] = lambda _: [1.0]
+) -> NDArray:
+    """From the present rule on. A scenario's weights are its `context` times the result."""
+    rng = np.random.default_rng([*objective.encode()])
+    weights = np.zeros((len(context(draw(rng, objective))), len(Pair)))
+    weights[0], velocity, ratios = present_weights(objective), 0 * weights, []
     scales = np.array([SCALES.get(it.name, 1) * (it.name not in FIXED[objective]) for it in Pair])
-    velocity, ratios = np.zeros(len(Pair)), []
-    for generation in range(last):
-        changes, gains = rng.normal(size=(SCENARIOS, len(Pair))), []
+    for generation in range(generations):
+        changes, contexts, gains = rng.normal(size=(SCENARIOS, len(Pair))), [], []
         for change in changes * scales * SPREAD:
-            scenario = draw(rng, objective)
-            values = np.array([value_of(scenario, weights + sign * change) for sign in (1, -1)])
+            contexts.append(context(scenario := draw(rng, objective)))
+            own = contexts[-1] @ weights
+            values = np.array([run(scenario, own + sign * change).value(0) for sign in (1, -1)])
             values /= reference_of(scenario)[1]
             gains.append(np.clip(values[1] - values[0], -0.2, 0.2))
             ratios.append(values.mean())
-        slope = np.array(gains) @ changes / SCENARIOS / np.sqrt(np.mean(np.square(gains)))
+        slope = np.transpose(contexts) * gains @ changes / np.linalg.norm(gains) / SCENARIOS**0.5
         velocity = MOMENTUM * velocity + (1 - MOMENTUM) * slope
-        weights += RATE * (1 - generation / last) * scales * velocity
-        if generation % 25 == 24:
-            print(f"{np.mean(ratios[-25 * SCENARIOS :]):.3f} of the usual rule", file=sys.stderr)
-    print({it.name: round(weight, 2) for it, weight in zip(Pair, weights.tolist(), strict=True)})
+        weights += RATE * (1 - generation / generations) * scales * velocity
+        if generation % 50 == 49:
+            print(f"{np.mean(ratios[-50 * SCENARIOS :]):.3f} of the usual rule", file=sys.stderr)
+    return weights
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    fitted = fit(sys.argv[1], GENERATIONS)[0].round(2).tolist()
+    print({column.name: weight for column, weight in zip(Pair, fitted, strict=True)})

@@ -16,7 +16,7 @@ from jssp.simulator.floor.records import (
     Floor,
 )
 
-_MEMORY = 300.0  # mean durations, over which the rate of arrivals is judged
+_MEMORY = 1000.0  # mean durations, over which the rate of arrivals is judged
 _TINY = 1e-30
 
 

@@ -159,11 +159,16 @@ def prospects(floor: Floor, job: Any) -> tuple[float, float]:
     Long operations on loaded machines wait most, and heavy jobs least.
     """
     operation, is_running = floor.operations[job.next], job.running != NONE
-    left = ready_in(floor, job) if is_running else operation.duration
+    left = ready_in(floor, job) if is_running else np.inf
+    if not is_running:
+        for option in options_of(floor, job.next):
+            left = min(left, floor.machines[option.machine].busy + option.duration)
     waiting, first = 0.0, operation.end_option if is_running else operation.first_option
     for option in floor.options[first : floor.operations[job.end - 1].end_option]:
         if option.machine != WAIT:
-            waiting += option.share * option.duration * floor.machines[option.machine].load
+            machine = floor.machines[option.machine]
+            work = machine.load + machine.busy * (option.operation != job.next)
+            waiting += option.share * option.duration * work
     end = floor.totals.now + left + operation.work_after
     return end, waiting * floor.totals.unit / relative_weight(floor, job)
 
