@@ -12,14 +12,19 @@ JSSP = str(Path(sys.executable).with_name("jssp"))
 
 
 def report(
-    label: str, value: float, at_least: float | None = None, at_most: float | None = None
+    label: str,
+    value: float,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    decimals: int | None = None,
 ) -> None:
     verdict = ""
     if at_least is not None:
         verdict = f"target >= {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
-    decimals = 0 if abs(value) >= 1000 else 3 if 0 < abs(value) < 0.1 else 2
+    if decimals is None:
+        decimals = 0 if abs(value) >= 1000 else 3 if 0 < abs(value) < 0.1 else 2
     print(f"{label:<72}{value:>14,.{decimals}f}  {verdict}", flush=True)
 
 

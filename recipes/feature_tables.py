@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jssp.simulator.columns import Group
 from jssp.simulator.features import FEATURE_SETS, textbook
+from jssp.simulator.floor import features as live
 from jssp.simulator.view import EnvTime, SlotNumber, SlotTime
 
 PAGE = Path(__file__).parent.parent / "docs" / "features.md"
@@ -35,6 +36,13 @@ unfinished jobs by weight, and their rises count from 0. `soft_job_bound` is how
 | `features` | Columns | Blocks |
 |---|---|---|"""
 
+_LIVE = """
+## `JobShopLive-v0`
+
+All are squashed. Times are in the mean duration of the jobs so far. A machine's load is the known
+work that has yet to start on it, and its price is 1 + that, over 1 + the mean load. A slack is how
+long before its due date a job could end, and is 0 unless the objective is tardiness."""
+
 
 def _table(*groups: Group) -> Iterator[str]:
     yield "\n| Name | Meaning |\n|---|---|"
@@ -61,6 +69,8 @@ def _lines() -> Iterator[str]:
         yield f"\n### `{block.name}`\n\n{' '.join(filter(None, notes))}"
         yield from _table(*new) if new else ()
         described |= dict.fromkeys(new, block.name)
+    yield _LIVE
+    yield from _table(*live.GROUPS)
     yield "\n## `JobShopTextbook-v0`"
     for title, columns in (
         ("For each of `max_jobs` jobs:", textbook.Job),

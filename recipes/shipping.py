@@ -31,6 +31,7 @@ def train_and_ship(name: str, settings: dict[str, Any]) -> None:
     """Go on from any run that was interrupted."""
     run = RUNS / name
     saved = next((path for path in (Path(f"{run}.checkpoint"), run) if path.exists()), None)
-    model = sb3_jssp.train(out=run, **({"resume": saved} if saved else settings))
+    shops = {key: settings[key] for key in ("instances", "validation") if key in settings}
+    model = sb3_jssp.train(out=run, **({"resume": saved, **shops} if saved else settings))
     if not model.recipe["interrupted"]:
         jssp.Policy.load(run).save(SHIPPED[name])  # without the optimiser's state

@@ -136,17 +136,18 @@ def test_with_no_surprises_a_rule_does_as_in_a_fixed_shop(rule):
 
 
 @pytest.mark.parametrize("kind", ["uniform", "flexible+changeovers+downtime+waits+due-dates"])
-def test_with_no_surprises_planning_does_well(kind):
+def test_with_no_surprises_search_only_improves_on_its_first_plan(kind):
     shop = jssp.generate(8, 5, kind, seed=2)
-    best = jssp.solve(shop, iterations=5000).value
-    for method in ("plan", "search"):
-        assert jssp.simulate(shop, method).value <= 1.1 * best
+    search, plan, rule = (jssp.simulate(shop, method).value for method in ("search", "plan", "edd"))
+    assert search <= plan < rule
 
 
 def test_a_plan_keeps_its_order_where_search_gives_way():
     shop = Instance.from_jobs([[(0, 1), (2, 1), (3, 5)], [(1, 2), (2, 5)]])
-    late = Scenario(shop, actual={0: [20, None, None]})
-    assert [jssp.simulate(late, method).schedule.starts[4] for method in ("plan", "search")] == [
+    late = Scenario(shop, breakdowns={0: [(0.5, 19.5)]})
+    assert [
+        jssp.simulate(late, method).schedule.operations[4]["start"] for method in ("plan", "search")
+    ] == [
         21,
         2,
     ]

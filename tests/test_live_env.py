@@ -111,8 +111,8 @@ def test_the_reference_trainer_counts_what_follows_a_truncation():
     returns = ppo.make_batch(rollout, sampler.final_values(), 0.5, 1).returns[
         rollout.dones.flatten()
     ]
-    assert len(returns) > 2
-    assert returns - rollout.rewards[rollout.dones] == pytest.approx(50, abs=3)
+    beyond = (returns - rollout.rewards[rollout.dones]).round(decimals=-1)
+    assert {*beyond.tolist()} == {0, 50}  # a few streams do end, with no choice left to make
 
 
 def test_sb3_is_told_of_a_truncation():
@@ -134,12 +134,10 @@ def test_the_command_trains_on_your_own_shop_and_simulate_takes_the_policy(
     )
     words = f"train --env live --instances shop.csv --breakdowns 0.1 --steps 600 --backend {backend} --algo {algo}"
     assert "as much as the covert rule" in cli(*words.split()).stdout
-    assert (
-        cli(
-            "train", "--resume", "policy.safetensors", "--instances", "shop.csv", "--steps", 300
-        ).exit_code
-        == 0
+    words = (
+        f"train --resume policy.safetensors --instances shop.csv --backend {backend} --steps 300"
     )
+    assert cli(*words.split()).exit_code == 0
     words = "simulate shop.csv --method policy --policy policy.safetensors --scenarios 2 --json"
     assert json.loads(cli(*words.split()).stdout)["rows"][0]["mean"] > 0
 

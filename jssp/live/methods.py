@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jssp.budget import Budget
 from jssp.errors import InputError, check_choice, check_names, check_number, check_whole
@@ -13,6 +14,7 @@ from jssp.forks import remembered
 from jssp.live.belief import Belief, believe, link_plan, one_floor
 from jssp.live.worlds import LIVE, Floors
 from jssp.parts import name_of
+from jssp.problem.calendars import NEVER
 from jssp.problem.objectives import MAKESPAN
 from jssp.problem.rules import RULES, Tuning
 from jssp.problem.schedule import Schedule
@@ -28,6 +30,7 @@ from jssp.solvers.solving import Solver
 
 METHODS = ("policy", "lookahead", "search", "plan", *RULES)
 _ITERATIONS = 100
+FIT = 1
 USED_BY = {
     "policy": ("policy",),
     "iterations": ("search", "plan"),
@@ -120,7 +123,8 @@ class Method:
             play_with(self.player, floors, Budget())
         while not floors.done.all():
             if callable(self.method):
-                floors.go_on(favourite_slot(floors.view(), self.method))
+                by_arrival = floors.state.candidates["option"][0]
+                floors.go_on(favourite_slot(floors.view(), self.method, by_arrival))
                 continue
             for row in np.flatnonzero(floors.statuses == NEEDS_A_PLAN).tolist():
                 self._plan(floors.state, row)
@@ -133,7 +137,10 @@ class Method:
             schedule = self._search(floor, belief)
         else:  # only what starts now matters, after any changeover
             schedule = self._solver.schedule(shop, Budget(until=2 * belief.now))
-        middles = ((schedule.starts + schedule.ends) / 2 - belief.now) * float(shop.tick)
+        middles = (schedule.starts + schedule.ends) / 2 - belief.now
+        if self.method == "search" and not shop.has_delays:
+            middles[_gap_fillers(schedule)] = 0
+        middles *= float(shop.tick)
         floor.operations["planned_at"][belief.operations] = floor.totals["now"] + middles
         chosen = belief.options[shop.alternatives.on(schedule.machines)]
         floor.operations["planned_option"][belief.operations] = chosen
@@ -155,6 +162,25 @@ class Method:
             is_new, shop.machines, floor.options["machine"][planned["planned_option"]]
         )
         return Search(shop, Outline(order, machines), budget, iterations).run(self.seed, 1)
+
+
+def _gap_fillers(schedule: Schedule) -> NDArray:
+    """For each free machine, the first waiting job that fits before what it is planned to wait for.
+
+    A plan is no worse for starting it, and has more to spare when things go otherwise.
+    """
+    shop, starts = schedule.assigned, schedule.starts
+    first_starts = np.full(shop.n_machines + 1, NEVER)
+    np.minimum.at(first_starts, shop.machines, starts)
+    waiting = shop.offsets[:-1][shop.job_release == 0]
+    waiting = waiting[starts[waiting].argsort(kind="stable")]
+    machines = shop.machines[waiting]
+    fits = (
+        (shop.machine_release[machines] == 0)
+        & (shop.durations[waiting] * FIT <= first_starts[machines])
+        & (first_starts[machines] > 0)
+    )
+    return waiting[fits][np.unique(machines[fits], return_index=True)[1]]
 
 
 def _is_policy(method: Any) -> bool:

@@ -46,8 +46,6 @@ def _take_turns(
         has_asked, statuses[0], slot = statuses[0] == ASKS, GOING, STAY
         if number >= 0:
             events.start(floor, number)
-            if not floor.options[number].duration:  # the others should hear of its end first
-                statuses[0] = OVER
         elif number != NONE:
             statuses[0] = number
             if number != ASKS:

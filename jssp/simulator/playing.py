@@ -108,16 +108,17 @@ def by_view(shop: Instance, rule: Callable[[View], Any]) -> Schedule:
     simulator = Simulator(1, Formulation(candidates="non-delay"), slots=slots)
     simulator.load(0, shop)
     while not simulator.done[0]:
-        simulator.take_unobserved(0, favourite_slot(simulator.view(), rule))
+        view = simulator.view()
+        simulator.take_unobserved(0, favourite_slot(view, rule, view.job[0]))
     return simulator.schedule(0)
 
 
-def favourite_slot(view: View, rule: Callable[[View], Any]) -> int:
-    """In a view of one shop."""
+def favourite_slot(view: View, rule: Callable[[View], Any], ties: NDArray) -> int:
+    """In a view of one shop. Of equals, the one with the least of `ties`."""
     priorities = checked_call("rule", rule, (view,), view.mask.shape, view.mask)[view.mask]
     if np.isnan(priorities).any():
         raise returned_error("rule", rule, "NaN")
-    return np.lexsort((view.end[view.mask], view.job[view.mask], -priorities))[0]
+    return np.lexsort((view.end[view.mask], ties[: len(priorities)], -priorities))[0]
 
 
 class Demonstrations(NamedTuple):

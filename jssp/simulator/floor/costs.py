@@ -21,7 +21,13 @@ def costs_of(floor: Floor, waiting_weight: float) -> tuple[float, float, float]:
         more += job.weight * (expected_overrun(overrun, waiting_weight * waiting) - max(overrun, 0))
     if totals.objective != FOR_MAKESPAN:
         for machine in floor.machines[: totals.n_machines]:
-            more += totals.mu * (machine.load + machine.busy) ** 2 * totals.unit * totals.weight / max(totals.n_arrived, 1)
+            more += (
+                totals.mu
+                * (machine.load + machine.busy) ** 2
+                * totals.unit
+                * totals.weight
+                / max(totals.n_arrived, 1)
+            )
         return incurred, certain, more
     for machine in floor.machines[: totals.n_machines]:
         if machine.queue_length:
