@@ -14,11 +14,13 @@ from jssp.parts import name_of, returned_error
 from jssp.policy.encoders import ENCODERS, HEADS, Slots, linear
 from jssp.simulator.columns import FILLED
 from jssp.simulator.features import textbook
+from jssp.simulator.floor import features as live
 from jssp.simulator.formulation import OPTIONS, Formulation
 
 MASKED = -1e9  # the logit of an illegal action; -inf would make NaN gradients
 _MAX_WIDTH = 1024
-_TIME_GAIN = 2.0
+_TIME_GAIN, _TRUST_GAIN = 2.0, 40.0
+_BEHIND = live.NAMES.index("behind")
 OwnClass = Callable[[tuple[int, ...], int], nn.Module]  # of an observation's shape and n_actions
 
 
@@ -129,6 +131,21 @@ class CandidateNetwork(Network):
         return slots.spread(self.actor(hidden).squeeze(1), MASKED), summary.relu()
 
 
+class LiveNetwork(CandidateNetwork):
+    """Also learns, from 0 and faster than the rest, how far to trust the fitted rule.
+
+    A live shop's rewards are so noisy that finding this among all the weights takes minutes.
+    """
+
+    def __init__(self, architecture: "Architecture") -> None:
+        super().__init__(architecture)
+        self.trust = nn.Parameter(torch.zeros(()))
+
+    def read(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        logits, summary = super().read(observations)
+        return logits - _TRUST_GAIN * self.trust * observations[:, :, _BEHIND], summary
+
+
 class OwnNetwork(Network):
     """A user's module. It makes its own values, so they stand in for the summary."""
 
@@ -233,6 +250,8 @@ class Architecture:
     def build(self) -> Network:
         if callable(self.network):
             return OwnNetwork(self)
+        if self.formulation.is_live:
+            return LiveNetwork(self)
         return TextbookNetwork(self) if self.formulation.is_textbook else CandidateNetwork(self)
 
 
