@@ -201,7 +201,7 @@ def known_jobs() -> None:
 
 
 def dispatcher() -> None:
-    """100 jobs wait in the standard shop, or all for one machine. Then a million arrive: 5 minutes."""
+    """100 jobs wait in the shop, or all for one machine. Then a million arrive: 5 minutes."""
     jobs = jssp.Scenario.standard(jobs=2100).shop.jobs
     for label, routes in (
         ("in the shop", jobs),

@@ -112,7 +112,7 @@ def simulate(
     Parameters
     ----------
     method
-        "policy", "lookahead" or one of `jssp.solvers.rules.RULES` decides at each event, and so does
+        "policy", "lookahead" or one of `jssp.solvers.rules.RULES` decides at each event, as does
         a function that gives a priority for each slot of a `View`. "search" plans again at each
         event, from its last plan. "plan" does so only when jobs arrive.
     policy

@@ -71,7 +71,7 @@ def with_another_future(shop, truth, happened, time, random):
         )
     for _ in range(random.randint(not known, 3)):
         place = random.randint(0, len(jobs))
-        jobs.insert(place, [{name: 77 * unit for name in names}, (None, unit), (names[0], unit)])
+        jobs.insert(place, [dict.fromkeys(names, 77 * unit), (None, unit), (names[0], unit)])
         facts.insert(place, {"due": time, "weight": 9.5, "family": random.choice([1, 2, 3])})
         releases.insert(place, time + unit / 2)
         actual.insert(place, None)

@@ -132,7 +132,8 @@ def test_the_command_trains_on_your_own_shop_and_simulate_takes_the_policy(
     (tmp_path / "shop.csv").write_text(
         "job,machine,duration,due\n" + "".join(f"{j},{j % 2},{j},9\n" for j in range(1, 9))
     )
-    words = f"train --env live --instances shop.csv --breakdowns 0.1 --steps 600 --backend {backend} --algo {algo}"
+    words = "train --env live --instances shop.csv --breakdowns 0.1 --steps 600"
+    words += f" --backend {backend} --algo {algo}"
     assert "as much as the covert rule" in cli(*words.split()).stdout
     words = (
         f"train --resume policy.safetensors --instances shop.csv --backend {backend} --steps 300"

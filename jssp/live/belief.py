@@ -65,7 +65,7 @@ def believe(batch: Floor, row: int) -> Belief:
     now = int(fields["changeovers"].max()) if "changeovers" in fields else 0
     # What is not free must not look it.
     releases = np.where(jobs["running"] == NONE, 0, np.maximum(ticks(ready), 1))
-    free = np.where(free < 0, np.maximum(ticks(free), -now), np.maximum(ticks(free), 1))
+    openings = np.where(free < 0, np.maximum(ticks(free), -now), np.maximum(ticks(free), 1))
     if np.isfinite(jobs["due"]).any():
         has_due = np.isfinite(jobs["due"])
         fields |= {
@@ -76,11 +76,13 @@ def believe(batch: Floor, row: int) -> Belief:
         fields["job_weight"] = (
             (jobs["weight"] / jobs["weight"].max() * 10**_DIGITS).round().astype(int)
         )
-    horizon = _HORIZON * (durations.sum() + now * len(durations) + max(releases.max(), free.max()))
+    horizon = _HORIZON * (
+        durations.sum() + now * len(durations) + max(releases.max(), openings.max())
+    )
     shop = Instance(
         offsets=np.append(0, lengths.cumsum()),
         job_release=now + releases,
-        machine_release=now + free,
+        machine_release=now + openings,
         tick=tick,
         job_names=range(len(jobs)),
         machine_names=range(len(machines)),

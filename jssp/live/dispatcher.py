@@ -73,7 +73,7 @@ class Dispatcher:
         weight: float = 1,
         family: Any = None,
     ) -> None:
-        """`steps` are a job's in `Instance.from_jobs`. A wait begins as soon as a job comes to it."""
+        """`steps` are as in `Instance.from_jobs`. A wait begins as soon as a job comes to it."""
         ledger = self._ledger
         time, order = (
             ledger.checked_time(time),

@@ -45,7 +45,7 @@ def standard(
     check_size(jobs * (min(2, most) + most) // 2)
     lengths = rng.integers(min(2, most), most + 1, jobs)
     routes = _different_machines(rng, jobs, most, machines)[np.arange(most) < lengths[:, None]]
-    draft = {
+    draft: dict[str, Any] = {
         "lengths": lengths,
         "machines": routes,
         "durations": rng.integers(1, 2 * _MEAN_DURATION, len(routes)),

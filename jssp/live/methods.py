@@ -81,7 +81,7 @@ class Method:
 
     @remembered
     def player(self) -> Any:
-        """The policy, if it decides on the floor. Others plan the rest of the shop at each event."""
+        """The policy, if it decides on the floor. Others plan the rest at each event."""
         if self.method != "policy" or (self.is_shipped and self.objective == MAKESPAN.name):
             return None
         from jssp.policy.policy import shipped

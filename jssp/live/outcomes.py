@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jssp.live.scenario import Scenario
+from jssp.problem.calendars import NEVER
 from jssp.problem.objectives import due_dates
 from jssp.problem.result import Result
 from jssp.solvers.comparison import aligned
@@ -50,8 +51,8 @@ class Outcomes:
     @property
     def risks(self) -> list[dict[str, Any]]:
         """If all scenarios are of one shop: each job that has a due date, under each method."""
-        shop, rows = self._shop, []
-        jobs = np.flatnonzero(shop.job_has_due).tolist() if self._has_same_jobs else []
+        shop, due, rows = self._shop, due_dates(self._shop), []
+        jobs = np.flatnonzero(due < NEVER).tolist() if self._has_same_jobs else []
         for method, outcomes in self._job_ends.items() if jobs else ():
             ends, late = outcomes[..., 0], outcomes[..., 1]
             columns = {
@@ -60,7 +61,6 @@ class Outcomes:
                 "median_end": np.median(ends, 0),
                 "end_at_90": np.quantile(ends, 0.9, 0),
             }
-            due = due_dates(shop)
             for job in jobs:
                 names = {
                     "method": method,

@@ -137,7 +137,8 @@ def _checked_durations(shop: Instance, actual: Any) -> tuple[list[int], NDArray]
     jobs = (
         [] if actual is None else for_each(actual, "job", shop.job_names, "lists in actual", None)
     )
-    known, durations = [], []
+    known: list[int] = []
+    durations: list[Any] = []
 
     def name(operation: int) -> str:
         return f"job {shop.job_names[shop.job_of[operation]]!r}, step {shop.step_of[operation]}"

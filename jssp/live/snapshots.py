@@ -97,7 +97,7 @@ def _restore_past(ledger: Ledger, data: Any) -> None:
         "news": A_NEW_JOB,
     }
     least = {name: totals[name].item() for name in ("n_arrived", "n_operations")}
-    records = [(totals, data["history"], (*HISTORY, "news"))]
+    records = [(totals, data["history"], [*HISTORY, "news"])]
     records += [
         (own, saved, PAST) for own, saved in zip(floor.machines, data["machines"], strict=True)
     ]

@@ -96,7 +96,7 @@ class ScenarioSource:
         if self.instances:
             return self.prepared(self.instances[rng.integers(len(self.instances))], rng)
         jobs, machines = self.sizes[rng.integers(len(self.sizes))]
-        options = {
+        options: dict[str, Any] = {
             "utilisation": rng.uniform(*_UTILISATIONS),
             "due_factor": rng.uniform(*_DUE_FACTORS),
         }

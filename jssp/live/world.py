@@ -40,7 +40,7 @@ _MACHINE = record(ticks="free", counts="first_shift end_shift shift between")
 
 
 class Truth(NamedTuple):
-    """One world or, with a leading axis, a batch. Jobs and the like are numbered as on its floor."""
+    """One world or, with a leading axis, a batch. All is numbered as on its floor."""
 
     clock: Any
     releases: NDArray

@@ -23,7 +23,6 @@ from jssp.simulator.state import OFFERS
 from jssp.simulator.stepping import STAY
 from jssp.simulator.view import View
 
-MU = 0
 LIVE = Formulation(env="live")
 REFERENCE_RULES = {"makespan": "mwkr", "tardiness": "covert", "flow-time": "winq"}
 _REWARD_A_JOB = 0.1  # under the fitted rule, which keeps returns small
@@ -146,7 +145,6 @@ class TrainingWorlds(Worlds):
 
     def load(self, row: int, shop: Scenario) -> None:
         floor, truth = self._tables(shop)
-        floor.totals["mu"] = MU
         twin = Worlds(1, threads=1, way=Way(BY_FITTED_RULE))
         twin._reward, truth.clock["sets_par"] = self._reward, self._reward.kind in (BOUND, SHAPED)
         twin._put(0, shop, floor, truth)

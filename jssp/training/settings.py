@@ -40,9 +40,13 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "live": {
         "n_envs": 128,
-        "n_steps": 128,
-        "gamma": 0.99,
-        "gae_lambda": 0.97,
+        # What a decision costs shows hundreds of steps later, and the critic cannot foresee it.
+        "n_steps": 256,
+        "gamma": 0.995,
+        "gae_lambda": 1.0,
+        "n_epochs": 1,
+        "learning_rate": 1e-3,
+        "ent_coef": 0.002,
         "shaping_lambda": 0.2,
         "n_validations": 3,
     },

@@ -20,14 +20,6 @@ def costs_of(floor: Floor, waiting_weight: float) -> tuple[float, float, float]:
         certain += job.weight * max(overrun, 0)
         more += job.weight * (expected_overrun(overrun, waiting_weight * waiting) - max(overrun, 0))
     if totals.objective != FOR_MAKESPAN:
-        for machine in floor.machines[: totals.n_machines]:
-            more += (
-                totals.mu
-                * (machine.load + machine.busy) ** 2
-                * totals.unit
-                * totals.weight
-                / max(totals.n_arrived, 1)
-            )
         return incurred, certain, more
     for machine in floor.machines[: totals.n_machines]:
         if machine.queue_length:

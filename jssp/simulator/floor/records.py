@@ -26,7 +26,7 @@ HISTORY = (
 ).split()
 TOTALS = record(
     ticks="seed",
-    precise=" ".join(HISTORY) + " unit mean_load mu",  # `unit` turns times into mean durations
+    precise=" ".join(HISTORY) + " unit mean_load",  # `unit` turns times into mean durations
     # Jobs up to `n_known` have arrived. Machines before `machine` have had their turn to choose.
     counts="n_machines n_used n_families objective n_known n_active machine n_candidates news",
 )
