@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 import jssp
 from benchmarks.report import report, run_parts
 from benchmarks.shops import unseen
+from jssp.kernels import count_cores
 from jssp.live.outcomes import margin_of, ratio_of
 
 SETTINGS = [(0.85, 1.5), (0.95, 1.5), (0.85, 3), (0.95, 3), (0.95, 4)]  # utilisation, due factor
@@ -116,7 +117,7 @@ def _search_and_policy(scenario: jssp.Scenario) -> list[float]:
 def search() -> None:
     """One scenario at a time, on a core each. About 5 minutes."""
     scenarios = [it for runs, _ in _five_settings() for it in runs[:SEARCH_SEEDS]]
-    with ProcessPoolExecutor(2) as pool:
+    with ProcessPoolExecutor(count_cores()) as pool:
         found = np.reshape([*pool.map(_search_and_policy, scenarios)], (len(SETTINGS), -1, 3))
     rules = [scores[:SEARCH_SEEDS] for _, scores in _five_settings()]
     _report_ratios("Search over the best rule", [*zip(found[..., 0], rules, strict=True)])
@@ -161,7 +162,7 @@ def makespan() -> None:
         for size, noise in cases
         for index, shop in enumerate(unseen([size], "uniform", 8))
     ]
-    with ProcessPoolExecutor(2) as pool:
+    with ProcessPoolExecutor(count_cores()) as pool:
         found = np.array([*pool.map(_excesses, scenarios)])
     print("Excess over hindsight in %, of plan, mwkr, lookahead, policy and search")
     for case, excesses in zip(cases, found.reshape(len(cases), 8, -1).mean(1), strict=True):
@@ -187,7 +188,7 @@ def known_jobs() -> None:
             jssp.Scenario.like(shop, noise=noise, breakdowns=breakdowns, seed=(2**40, 7, index))
             for index, shop in enumerate(shops)
         ]
-        with ProcessPoolExecutor(2) as pool:
+        with ProcessPoolExecutor(count_cores()) as pool:
             found, (rule, name) = (
                 np.transpose([*pool.map(_by_each, scenarios)]),
                 _best_rule(scenarios),
@@ -201,7 +202,7 @@ def known_jobs() -> None:
 
 
 def dispatcher() -> None:
-    """100 jobs wait in the shop, or all for one machine. Then a million arrive: 5 minutes."""
+    """100 jobs wait in the shop, or all for one machine."""
     jobs = jssp.Scenario.standard(jobs=2100).shop.jobs
     for label, routes in (
         ("in the shop", jobs),
@@ -224,6 +225,10 @@ def dispatcher() -> None:
             at_most=1,
         )
         report("  the 99th percentile", 1000 * np.quantile(seconds, 0.99))
+
+
+def memory() -> None:
+    """Run it first, as it reads the process's peak. About 5 minutes."""
     floor, peaks = jssp.Dispatcher(range(10)), []
     for job in range(1_000_000):
         floor.arrived(job, job, [(job % 10, 9.5)], due=job + 20)
@@ -241,4 +246,6 @@ def dispatcher() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(dispatcher, standard, one_minute, other_shops, crowds, search, makespan, known_jobs)
+    run_parts(
+        memory, dispatcher, standard, one_minute, other_shops, crowds, search, makespan, known_jobs
+    )

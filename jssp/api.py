@@ -118,7 +118,8 @@ def simulate(
     policy
         As in `solve`. One that was not trained live is shown the believed rest of the shop.
     iterations
-        Of search, for each plan and again for each operation that is new to it. By default 100.
+        Of search, for each plan and again for each operation that is new to it. By default 100,
+        or 500 for the makespan.
     time_limit
         Seconds for each plan instead. Results then vary from run to run.
     k, b

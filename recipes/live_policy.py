@@ -18,7 +18,7 @@ from recipes.live_teachers import context, teacher
 from recipes.shipping import RUNS, train_and_ship
 
 OBJECTIVES = {"tardiness": 0.75, "flow-time": 0.22, "makespan": 0.03}
-N_ENVS, STEPS = 256, 24_000
+N_ENVS, STEPS = 256, 36_000
 TEMPERATURE = 0.3  # of a teacher's choices, which leaves PPO something to explore
 
 

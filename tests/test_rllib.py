@@ -115,6 +115,25 @@ class TestInTheCallersRay:
         close(columns[Columns.ADVANTAGES], buffer.advantages.flatten())
         close(columns[Columns.VALUE_TARGETS], buffer.returns.flatten())
 
+    def test_a_runner_counts_what_follows_a_truncation(self):
+        settings = {
+            "env": "live",
+            "sizes": [(30, 4)],
+            "n_steps": 100,
+            "gamma": 0.5,
+            "gae_lambda": 0,
+        }
+        algorithm = training.build_algorithm(Run("rllib", TINY | settings), workers=0)
+        torch.nn.init.constant_(algorithm.get_module().network.critic.bias, 100)
+        (fragment,) = algorithm.sample_fragments()
+        unfollowed = (fragment.columns[Columns.VALUE_TARGETS] < 25).sum()  # the few that do end
+        assert unfollowed < fragment.ended.episodes / 2
+
+    def test_workers_train_in_the_live_env(self):
+        settings = TINY | {"env": "live", "sizes": [(30, 4)], "total_timesteps": 256, "noise": 0.2}
+        policy = rllib_jssp.to_policy(rllib_jssp.train(workers=1, **settings))
+        assert jssp.simulate(jssp.Scenario.standard(jobs=30), policy).value > 0
+
     def test_a_shuffled_batch_keeps_each_observation_with_its_action(self):
         run = Run("rllib", TINY)
         algorithm = training.build_algorithm(run, workers=0)

@@ -13,7 +13,7 @@ from jssp.problem.inputs import WAIT
 from jssp.problem.instance import Instance
 from jssp.problem.objectives import OBJECTIVES
 from jssp.simulator.floor.events import worked
-from jssp.simulator.floor.outlook import is_free, ready_in, survey
+from jssp.simulator.floor.outlook import is_free, ready_in, relative_variance, survey
 from jssp.simulator.floor.records import NO_NEWS, NONE, Floor, floor_of
 
 _DIGITS = 4  # of a mean duration, that ticks keep. A plan gives only an order, so that will do.
@@ -99,8 +99,10 @@ def _look_around(batch: Floor, row: int, jobs: NDArray, ready: NDArray, free: ND
     """How long until each job is ready and each machine free. One that is has a negative time."""
     floor = floor_of(batch, row)
     survey(floor)
+    # To wait for a job loses more if it is late than it gains if it is early.
+    caution = 1 + np.sqrt(relative_variance(floor))
     for index, number in enumerate(jobs):
-        ready[index] = ready_in(floor, floor.jobs[number])
+        ready[index] = caution * ready_in(floor, floor.jobs[number])
     for number in range(len(free)):
         machine = floor.machines[number]
         idle = max(worked(floor, machine, floor.totals.now) - machine.done_at, 1e-300)

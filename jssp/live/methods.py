@@ -29,8 +29,7 @@ from jssp.solvers.search.elite import Outline
 from jssp.solvers.solving import Solver
 
 METHODS = ("policy", "lookahead", "search", "plan", *RULES)
-_ITERATIONS = 100
-FIT = 1
+_ITERATIONS = {"makespan": 500, "tardiness": 100, "flow-time": 100}  # a sum's cost more
 USED_BY = {
     "policy": ("policy",),
     "iterations": ("search", "plan"),
@@ -150,7 +149,7 @@ class Method:
         """From the last plan, and for longer the more operations are new."""
         shop, planned = belief.shop, floor.operations[belief.operations]
         is_new = planned["planned_option"] == NONE
-        each = self.iterations or (math.inf if self.time_limit else _ITERATIONS)
+        each = self.iterations or (math.inf if self.time_limit else _ITERATIONS[self.objective])
         iterations = each * (1 + int(is_new.sum()))
         budget = Budget(self.time_limit or math.inf, shop.cost_bound)
         if is_new.all():
@@ -177,7 +176,7 @@ def _gap_fillers(schedule: Schedule) -> NDArray:
     machines = shop.machines[waiting]
     fits = (
         (shop.machine_release[machines] == 0)
-        & (shop.durations[waiting] * FIT <= first_starts[machines])
+        & (shop.durations[waiting] <= first_starts[machines])
         & (first_starts[machines] > 0)
     )
     return waiting[fits][np.unique(machines[fits], return_index=True)[1]]

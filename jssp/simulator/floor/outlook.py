@@ -33,13 +33,18 @@ def is_free(floor: Floor, machine: Any) -> bool:
 
 
 @inline
+def relative_variance(floor: Floor) -> float:
+    """Of the real durations so far around the expected ones, up to 1."""
+    errors = floor.totals.squared_errors
+    return errors / max(floor.totals.squared_durations, errors) if errors else 0.0
+
+
+@inline
 def still_needs(floor: Floor, duration: float, left: float) -> float:
     """The mean of the work that is really left, given that it is not done."""
-    totals = floor.totals
-    if not totals.squared_errors:
-        return max(left, -_LONG_OVERRUN * left)
-    variance = totals.squared_errors / max(totals.squared_durations, totals.squared_errors)
-    doubt = _OVERRUN**2 * variance * duration * min(max(duration - left, 0), duration)
+    doubt = (
+        _OVERRUN**2 * relative_variance(floor) * duration * min(max(duration - left, 0), duration)
+    )
     return max(np.sqrt(max(left, 0) ** 2 + doubt), -_LONG_OVERRUN * left)
 
 
