@@ -134,7 +134,7 @@ def simulate(
 
 def simulate_all(
     scenarios: Iterable[Scenario],
-    methods: Mapping[str, Any] | Iterable[str],
+    methods: Any,
     objective: str | None = None,
     progress: bool = False,
 ) -> Outcomes:
@@ -148,7 +148,8 @@ def simulate_all(
         scenarios = [scenarios]
     listed = [_as_scenario(scenario, objective) for scenario in scenarios]
     if not isinstance(methods, Mapping):
-        methods = {str(name): name for name in ([methods] if isinstance(methods, str) else methods)}
+        many = isinstance(methods, Iterable) and not isinstance(methods, str)
+        methods = {getattr(it, "__name__", str(it)): it for it in (methods if many else [methods])}
     return simulation.compare(listed, methods, progress)
 
 

@@ -115,6 +115,8 @@ def _scenarios(
     is_stream = is_standard or "utilisation" in own
     for name in () if is_standard else own.keys() & {"machines", "kind"}:
         raise InputError(f"--{name} is for the standard shop, not for a file.")
+    if is_standard and any(reading.values()):
+        raise InputError("The standard shop is no file; leave out the options for reading one.")
     for name in () if is_stream else own.keys() & set(_OF_A_STREAM):
         raise InputError(f"--{name} is for a stream of jobs; add --utilisation.")
     shop = (

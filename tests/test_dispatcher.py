@@ -122,3 +122,34 @@ def test_a_damaged_state_is_refused_or_still_works(method, place, value):
         return
     floor.arrived(floor.now, "new", [("mill", 1)])
     assert all(start.job in floor.jobs for start in floor.decide(floor.now))
+
+
+def test_a_machine_stays_set_up_for_its_family_when_reloaded():
+    floor = Dispatcher(
+        ["m"], "atc", changeovers={"m": {("a", "b"): 1, ("c", "d"): 50, ("a", "e"): 1}}
+    )
+    floor.arrived(0, "first", [("m", 1)], family="c")
+    floor.started(0, "first", "m")
+    floor.finished(1, "first")
+    floor.arrived(1, "after a changeover", [("m", 1)], family="d", due=1)
+    floor.arrived(1, "at once", [("m", 2)], family="b", due=1)
+    assert reloaded(floor, "atc").decide(1) == [("at once", 0, "m")]
+
+
+def test_asking_does_not_move_the_clock_and_overtime_is_no_error_of_a_duration():
+    floor = Dispatcher(["m"], "search", downtime={"m": [(5, 10)]})
+    floor.arrived(0, "late", [("m", 3)], due=3)
+    floor.decide(1000)
+    floor.started(6, "late", "m")
+    floor.finished(9, "late")
+    assert floor.to_dict()["history"]["squared_errors"] == 0
+
+
+def test_it_takes_no_more_than_it_could_load(monkeypatch):
+    monkeypatch.setattr("jssp.live.ledger.MOST_ALTERNATIVES", 300)
+    floor = Dispatcher(["m"], "edd")
+    for job in range(300):
+        floor.arrived(0, job, [("m", 1)])
+    with pytest.raises(InputError, match="would pass 300"):
+        floor.arrived(0, "more", [("m", 1)])
+    assert len(reloaded(floor, "edd").jobs) == 300

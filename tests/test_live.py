@@ -174,6 +174,18 @@ def test_a_changeover_does_not_begin_before_its_job_is_known():
     assert jssp.simulate(shop, "fifo").schedule.starts.tolist() == [0, 10, 15]
 
 
+@pytest.mark.parametrize("method", ["policy", "lookahead", "search", "spt"])
+@pytest.mark.parametrize("objective", ["flow-time", "makespan"])
+def test_no_job_waits_for_a_repair_while_another_machine_could_take_it(method, objective):
+    scenario = Scenario(Instance.from_jobs([[{"a": 1, "b": 5}]] * 3), breakdowns={"a": [(0, 9999)]})
+    assert jssp.simulate(scenario, method, objective).makespan == 15
+
+
+def test_breakdowns_begin_with_the_first_job():
+    shop = Instance.from_jobs([[(0, 30)], [(0, 60)]], job_available=[1.8e9] * 2)
+    assert len(Scenario.like(shop, breakdowns=0.05).breakdowns.ends) < 20
+
+
 def test_any_floats_serve_as_actual_durations():
     shop, rng = jssp.taillard("ta01"), np.random.default_rng(0)
     actual = shop.durations.reshape(15, 15) * rng.lognormal(0, 0.3, (15, 15))
@@ -245,6 +257,8 @@ FLEXIBLE = Instance.from_jobs([[{"a": 1, "b": 2}]])
             lambda: Scenario(SHOP, breakdowns={"saw": [(2, 1)]}),
             "breakdown .* ends before it begins",
         ),
+        (lambda: Scenario.standard(seed=-1), "seed is -1"),
+        (lambda: Scenario.like(SHOP, jobs=9), "give a utilisation"),
         (lambda: Scenario("shop.csv"), "needs an Instance"),
         (lambda: Scenario.standard(jobs=10**7), "the limit is 1,000,000"),
         (lambda: Scenario.standard(kind="flexibel"), "choose one of"),

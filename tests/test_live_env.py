@@ -78,6 +78,11 @@ def test_a_stream_is_truncated_with_a_real_last_observation():
         env.get_schedule()
 
 
+def test_a_backlog_is_worked_on_before_it_is_truncated():
+    env = gymnasium.make(LIVE, instances=Scenario.standard(jobs=100, backlog=100))
+    assert len(played(env, lambda _: 0)[0]) > 50
+
+
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_a_vector_env_plays_as_single_ones_do(mode):
     scenario = Scenario.standard(0.95, jobs=40, machines=3)

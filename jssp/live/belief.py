@@ -66,6 +66,9 @@ def believe(batch: Floor, row: int) -> Belief:
     # What is not free must not look it.
     releases = np.where(jobs["running"] == NONE, 0, np.maximum(ticks(ready), 1))
     openings = np.where(free < 0, np.maximum(ticks(free), -now), np.maximum(ticks(free), 1))
+    if len(durations) > len(operations):  # a repair may take for ever, so no job counts on it
+        slowest = (durations - fields["durations"][owners]).max()
+        openings += machines["is_broken"] * (slowest + now)
     if np.isfinite(jobs["due"]).any():
         has_due = np.isfinite(jobs["due"])
         fields |= {

@@ -16,7 +16,7 @@ from jssp.live.snapshots import restored, snapshot
 from jssp.problem.inputs import Label
 from jssp.problem.objectives import OBJECTIVES
 from jssp.simulator.floor.choosing import BY_PLAN
-from jssp.simulator.floor.records import NO_NEWS, NONE
+from jssp.simulator.floor.records import NO_NEWS
 from jssp.simulator.state import SLOTS
 
 FORMAT, FORMAT_VERSION = "jssp-rl dispatcher", 1
@@ -56,7 +56,7 @@ class Dispatcher:
 
     @property
     def now(self) -> float:
-        """The latest time that it has been told."""
+        """The time of the latest event."""
         return float(self._ledger.floor.totals["now"])
 
     @property
@@ -104,18 +104,16 @@ class Dispatcher:
         A free machine that gets nothing should wait for a job that is about to come.
         """
         ledger, method, floor = self._ledger, self._method, self._ledger.floor
-        turns.tell(ledger.batch, ledger.checked_time(time), turns.TIME_PASSES, NONE)
-        batch = ledger.batch
+        time, batch = ledger.checked_time(time), ledger.batch
         if callable(method.method):  # which sees all that wait
             batch = batch._replace(
                 candidates=np.zeros((1, max(len(ledger.orders), SLOTS)), floor.candidates.dtype)
             )
         trial = turns.Turns(
-            batch, method.formulation, way=self._way, slots=batch.candidates.shape[1]
+            batch, time, method.formulation, way=self._way, slots=batch.candidates.shape[1]
         )
-        has_to_plan = self._way.by == BY_PLAN and floor.totals["news"] >= self._way.voided_by
         method.play(trial)
-        if has_to_plan and trial.state.totals["news"] == NO_NEWS:
+        if self._way.by == BY_PLAN and trial.state.totals["news"] == NO_NEWS:
             for name in ("planned_at", "planned_option"):
                 floor.operations[name] = trial.state.operations[name][0]
             link_plan(floor, unstarted(floor)[2])

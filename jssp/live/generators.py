@@ -40,8 +40,10 @@ def standard(
     `kind` joins any of `KINDS` by "+". `like` explains the rest.
     """
     check_whole("machines", machines, high=MAX_MACHINES)
+    check_number("utilisation", utilisation)
+    check_number("due_factor", due_factor)
     _check_options(utilisation, due_factor, jobs, noise, breakdowns, backlog)
-    parts, rng, most = parts_of(kind), np.random.default_rng(seed), min(machines, _MOST_STEPS)
+    parts, rng, most = parts_of(kind), _generator(seed), min(machines, _MOST_STEPS)
     check_size(jobs * (min(2, most) + most) // 2)
     lengths = rng.integers(min(2, most), most + 1, jobs)
     routes = _different_machines(rng, jobs, most, machines)[np.arange(most) < lengths[:, None]]
@@ -71,7 +73,7 @@ def like(
     breakdowns: float = 0,
     utilisation: float | None = None,
     due_factor: float | None = None,
-    jobs: int = USUAL_JOBS,
+    jobs: int | None = None,
     backlog: int = 0,
     seed: Any = 0,
 ) -> Scenario:
@@ -85,14 +87,18 @@ def like(
         The share of the time for which each machine is broken. A repair takes three mean durations.
     utilisation
         Of the busiest machine, with changeovers and breakdowns. Then `jobs` copies of the shop's
-        arrive at random times, the first `backlog` of them at once.
+        arrive at random times, the first `backlog` of them at once. With no due dates,
+        they are judged by flow time.
     due_factor
         A job is due this many times its work after it arrives, instead of as long as in `shop`.
     """
     if not isinstance(shop, Instance):
         raise InputError(f"Expected an Instance, as jssp.read gives; found {shop!r:.40}.")
+    if utilisation is None and (jobs is not None or backlog):
+        raise InputError("jobs and backlog are for a stream of jobs; give a utilisation too.")
+    jobs = USUAL_JOBS if jobs is None else jobs
     _check_options(utilisation, due_factor, jobs, noise, breakdowns, backlog)
-    rng, shop = np.random.default_rng(seed), _finer(shop)
+    rng, shop = _generator(seed), _finer(shop)
     releases = shop.job_release
     if utilisation is not None:
         check_size(jobs * shop.n_operations // shop.n_jobs)
@@ -100,7 +106,16 @@ def like(
         shop = shop.with_jobs(rng.integers(shop.n_jobs, size=jobs))
         releases = _arrivals(rng, jobs, gap, backlog)
     shop = _with_dates(shop, releases, due_factor)
+    if utilisation is not None and shop.job_due is None:  # a makespan would be the last arrival's
+        shop = shop.minimising("flow-time")
     return _with_surprises(rng, shop, noise, breakdowns, is_stream=utilisation is not None)
+
+
+def _generator(seed: Any) -> Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed is {seed!r:.40}; give a whole number of 0 or more.") from None
 
 
 def parts_of(kind: str) -> list[str]:
@@ -210,7 +225,8 @@ def _breakdowns(rng: Generator, shop: Instance, share: float) -> Downtime | None
     repair = _REPAIR * max(shop.durations[shop.machines != WAIT].sum(), 1) / shop.n_operations
     work = _loads(shop, True).max() + (shop.work_after + shop.durations).max()
     down = shop.downtime or NO_DOWNTIME
-    horizon = max(shop.job_release.max(), shop.machine_release.max(initial=0))
+    first = shop.job_release.min()
+    horizon = max(shop.job_release.max(), shop.machine_release.max(initial=0)) - first
     horizon += np.bincount(down.machines, down.ends - down.begins).max(initial=0)
     machines = shop.busy_machines
     count = int((horizon + 3 * work / (1 - share)) * share / repair * 1.2) + 10
@@ -219,5 +235,7 @@ def _breakdowns(rng: Generator, shop: Instance, share: float) -> Downtime | None
             f"This shop would have over {_MOST_BREAKDOWNS:,} breakdowns; ask for fewer."
         )
     spells = rng.exponential([repair * (1 - share) / share, repair], (len(machines), count, 2))
-    times = np.minimum(spells.reshape(len(machines), 2 * count).cumsum(1), 2.0**59).astype(np.int64)
+    times = first + np.minimum(spells.reshape(len(machines), 2 * count).cumsum(1), 2.0**59).astype(
+        np.int64
+    )
     return Downtime.of(np.repeat(machines, count), times[:, ::2].ravel(), times[:, 1::2].ravel())

@@ -109,7 +109,7 @@ class Ledger:
         self.floor = one_floor(self.batch, 0)
         self.numbers: dict[str, int] = {}  # of the jobs in the shop
         self.orders: dict[int, Order] = {}
-        self.n_operations = self.n_options = 0
+        self.n_operations = self.n_options = self.size = 0  # the last: of the jobs in the shop
 
     def checked_time(self, time: Any) -> float:
         check_number("The time", time, high=1e30)
@@ -124,6 +124,7 @@ class Ledger:
             raise InputError(f"Job {order.job!r} is in the shop already.")
         number, floor = int(self.floor.totals["n_known"]), self.floor
         jobs, operations, options = self._records(order)
+        check_size(self.size + len(options))
         jobs["next"] += step
         for name in ("first", "next", "end"):
             jobs[name] += self.n_operations
@@ -137,6 +138,7 @@ class Ledger:
         floor.options[self.n_options : self.n_options + len(options)] = options
         self.n_operations += len(operations)
         self.n_options += len(options)
+        self.size += len(options)
         self.numbers[str(order.job)], self.orders[number] = number, order
         turns.tell(self.batch, time, turns.ARRIVES, number)
 
@@ -184,7 +186,8 @@ class Ledger:
             raise InputError(f"Job {job!r} cannot finish while its machine is broken.")
         turns.tell(self.batch, time, turns.FINISHES, number)
         if own["next"] == own["end"]:
-            del self.numbers[str(job)], self.orders[number]
+            self.size -= size_of([self.orders.pop(number)])
+            del self.numbers[str(job)]
 
     def set_broken(self, time: float, machine: Any, is_broken: bool) -> None:
         number = self.layout.number_of(machine)
@@ -210,6 +213,11 @@ class Ledger:
         if str(job) not in self.numbers:
             raise InputError(f"Job {job!r} is not in the shop: it has not arrived, or is finished.")
         return self.numbers[str(job)]
+
+
+def check_size(alternatives: int) -> None:
+    if alternatives > MOST_ALTERNATIVES:
+        raise InputError(f"The jobs in the shop would pass {MOST_ALTERNATIVES:,} alternatives.")
 
 
 def size_of(orders: Sequence[Order]) -> int:

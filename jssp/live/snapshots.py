@@ -7,7 +7,7 @@ import numpy as np
 
 from jssp.errors import InputError, check_number, check_whole
 from jssp.live.belief import link_plan
-from jssp.live.ledger import MOST_ALTERNATIVES, Layout, Ledger, size_of
+from jssp.live.ledger import Layout, Ledger, check_size, size_of
 from jssp.problem.inputs import WAIT
 from jssp.simulator.floor.records import A_NEW_JOB, HISTORY, NONE, PAST
 
@@ -15,10 +15,14 @@ _LARGEST = 1e200
 
 
 def snapshot(ledger: Ledger) -> dict[str, Any]:
-    floor = ledger.floor
+    floor, families = ledger.floor, {it: name for name, it in ledger.layout.families.items() if it}
     return {
         "history": {name: floor.totals[name].item() for name in (*HISTORY, "news")},
-        "machines": [{name: machine[name].item() for name in PAST} for machine in floor.machines],
+        "machines": [
+            {name: machine[name].item() for name in PAST}
+            | {"family": families.get(machine["family"])}
+            for machine in floor.machines
+        ],
         "jobs": [_job(ledger, number) for number in ledger.orders],
     }
 
@@ -47,8 +51,7 @@ def restored(layout: Layout, seed: int, data: Any, more_room: int = 0) -> Ledger
         layout.order(it["job"], [*map(dict, it["steps"])], it["due"], it["weight"], it["family"])
         for it in jobs
     ]
-    if (size := size_of(orders) + more_room) > MOST_ALTERNATIVES:
-        raise InputError(f"The jobs in the shop would pass {MOST_ALTERNATIVES:,} alternatives.")
+    check_size(size := size_of(orders) + more_room)
     ledger = Ledger(layout, seed, 2 * size)
     floor, planned = ledger.floor, []
     for order, saved in zip(orders, jobs, strict=True):
@@ -90,12 +93,7 @@ def _restore_plan(ledger: Ledger, job: Any, plan: Any) -> list[int]:
 
 def _restore_past(ledger: Ledger, data: Any) -> None:
     floor, totals = ledger.floor, ledger.floor.totals
-    highest = {
-        "is_broken": 1,
-        "is_used": 1,
-        "family": int(totals["n_families"]) - 1,
-        "news": A_NEW_JOB,
-    }
+    highest = {"is_broken": 1, "is_used": 1, "news": A_NEW_JOB}
     least = {name: totals[name].item() for name in ("n_arrived", "n_operations")}
     records = [(totals, data["history"], [*HISTORY, "news"])]
     records += [
@@ -105,6 +103,8 @@ def _restore_past(ledger: Ledger, data: Any) -> None:
         for name in names:
             check_number(name, saved[name], high=highest.get(name, _LARGEST))
             own[name] = max(saved[name], own[name]) if name == "is_used" else saved[name]
+    for own, saved in zip(floor.machines, data["machines"], strict=True):
+        own["family"] = 0 if saved["family"] is None else ledger.layout.families[saved["family"]]
     if any(totals[name] < count for name, count in least.items()) or (
         totals["work"] and not totals["n_operations"]
     ):

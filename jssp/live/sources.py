@@ -108,5 +108,6 @@ class ScenarioSource:
 
     def prepared(self, shop: Instance | Scenario, rng: Generator) -> Scenario:
         if isinstance(shop, Instance):
-            shop = generators.like(shop, **self.surprises, jobs=_JOBS, seed=rng)
+            jobs = _JOBS if "utilisation" in self.surprises else None
+            shop = generators.like(shop, **self.surprises, jobs=jobs, seed=rng)
         return shop.minimising(self.objective)

@@ -19,9 +19,10 @@ from jssp.simulator.stepping import STAY
 class Turns(Floors):
     """Each free machine has its turn, on a copy: nothing has started until the floor is told."""
 
-    def __init__(self, floor: Floor, *arguments: Any, **options: Any) -> None:
+    def __init__(self, floor: Floor, time: float, *arguments: Any, **options: Any) -> None:
         super().__init__(1, *arguments, threads=1, **options)
         self.state = Floor(*(copy.copy(each.view(np.uint8)).view(each.dtype) for each in floor))
+        tell(self.state, time, TIME_PASSES, NONE)
         self.state.totals["machine"] = 0
         self._statuses = np.full(1, GOING)
         self.go_on()

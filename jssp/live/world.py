@@ -139,6 +139,7 @@ def _run(floor: Floor, truth: Truth, way: Way, reward: Reward, slot: int) -> Non
             number = answer(floor, 0)
         elif number < NONE:
             is_cut = clock.cuts_off and clock.has_asked and totals.n_known == clock.n_jobs
+            is_cut = is_cut and 2 * totals.n_active <= clock.n_jobs  # or it has hardly begun
             clock.status, clock.has_asked = CUT_OFF if is_cut else number, 1
             return
 

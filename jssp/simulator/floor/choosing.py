@@ -150,7 +150,8 @@ def _offer(floor: Floor, machine: Any, way: Way) -> int:
         number = option.after
     if totals.n_candidates and way.offer != NON_DELAY:
         for other in floor.machines[: totals.n_machines]:
-            if other.running != NONE and other.busy < min(first_end, _LONGEST_IDLING / totals.unit):
+            is_soon = other.busy < min(first_end, _LONGEST_IDLING / totals.unit)
+            if other.running != NONE and is_soon and not other.is_broken:
                 _consider_next(floor, way, floor.jobs[floor.options[other.running].job])
     while way.offer == DEFAULT and totals.n_candidates > 1:
         if floor.candidates[totals.n_candidates - 1].key >= floor.candidates[0].key - _MARGIN:

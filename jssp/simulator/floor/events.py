@@ -6,7 +6,7 @@ import numpy as np
 
 from jssp.kernels import helper, inline, pasted
 from jssp.problem.inputs import WAIT
-from jssp.problem.timing import time_worked
+from jssp.problem.timing import next_working_time, time_worked
 from jssp.simulator.floor.records import (
     A_NEW_JOB,
     AN_EVENT,
@@ -36,6 +36,12 @@ def worked(floor: Floor, machine: Any, time: Any) -> float:
     """The machine's working time by its calendar."""
     amount, machine.shift = time_worked(shifts_of(floor, machine), machine.shift, time)
     return amount
+
+
+@inline
+def is_open(floor: Floor, machine: Any) -> bool:
+    now = floor.totals.now
+    return next_working_time(shifts_of(floor, machine), machine.shift, now) == now
 
 
 @inline
@@ -176,8 +182,9 @@ def finish(floor: Floor, index: int) -> None:
     if option.machine != WAIT:
         machine = floor.machines[option.machine]
         done = worked(floor, machine, totals.now)
-        totals.squared_errors += (done - machine.done_at) ** 2
-        totals.squared_durations += option.duration**2
+        if is_open(floor, machine):  # the calendar cannot tell how long overtime was
+            totals.squared_errors += (done - machine.done_at) ** 2
+            totals.squared_durations += option.duration**2
         machine.done_at, machine.running = done, NONE
     job.next, totals.last_end = job.next + 1, totals.now
     _move_on(floor, job)

@@ -10,6 +10,7 @@ from jssp.problem.timing import next_working_time, time_operation
 from jssp.simulator.floor.events import (
     changeover_between,
     changeover_left,
+    is_open,
     options_of,
     shifts_of,
     worked,
@@ -26,10 +27,8 @@ _LEAST_WEIGHT = 1e-3
 
 @inline
 def is_free(floor: Floor, machine: Any) -> bool:
-    now = floor.totals.now
-    if machine.running != NONE or machine.is_broken or machine.available > now:
-        return False
-    return next_working_time(shifts_of(floor, machine), machine.shift, now) == now
+    is_idle = machine.running == NONE and not machine.is_broken
+    return is_idle and machine.available <= floor.totals.now and is_open(floor, machine)
 
 
 @inline
@@ -69,9 +68,9 @@ def survey(floor: Floor) -> None:
 def _free_at(floor: Floor, machine: Any) -> float:
     totals = floor.totals
     stopped = resumes = totals.now
-    if machine.is_broken:  # a repair is taken to have no memory
+    if machine.is_broken:  # a long repair is taken to last as long again
         repair = (totals.repair_time + _FIRST_REPAIR / totals.unit) / (totals.n_repairs + 1)
-        stopped, resumes = machine.broke_at, totals.now + repair
+        stopped, resumes = machine.broke_at, totals.now + max(repair, totals.now - machine.broke_at)
     if machine.running == NONE:
         resumes = max(resumes, machine.available)
         return next_working_time(shifts_of(floor, machine), machine.shift, resumes)
@@ -114,12 +113,12 @@ def placement(floor: Floor, option: Any) -> tuple[float, float, float]:
 
 @inline
 def lead_over_others(floor: Floor, option: Any) -> float:
-    """How much better this machine suits the job than any other, behind that one's queue."""
+    """How much better this machine suits the job than any other that works, behind its queue."""
     operation, least = floor.operations[option.operation], np.inf
     if operation.end_option == operation.first_option + 1:
         return np.inf
     for other in options_of(floor, option.operation):
-        if other.machine != option.machine:
+        if other.machine != option.machine and not floor.machines[other.machine].is_broken:
             queued = floor.machines[other.machine].queued - other.share * other.duration
             least = min(least, _cost_on(floor, other, _AHEAD * max(queued, 0)))
     return least - _cost_on(floor, option, 0.0)

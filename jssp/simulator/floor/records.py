@@ -45,7 +45,7 @@ OPERATION = record(
 # `before` and `after` link a machine's queue, and `planned_next` its plan.
 OPTION = record(precise="duration share", counts="machine operation job before after planned_next")
 # Of a machine. `done_at` is in working time: when it should be done, or was.
-PAST = "done_at broke_at recent_work is_broken is_used family".split()
+PAST = "done_at broke_at recent_work is_broken is_used".split()
 MACHINE = record(
     # A job waits in the queues of all its machines, and its work counts for each by its share.
     # `load` is all work yet to start. For `busy` and `coming`, see `outlook.survey`.
