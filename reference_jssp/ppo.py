@@ -37,7 +37,7 @@ class Rollout(NamedTuple):
     values: Tensor  # what the critic expected before each action
     rewards: Tensor
     dones: Tensor  # whether the action ended its episode
-    beyond: Tensor  # what the critic expects after one that was only cut off
+    beyond: Tensor | float = 0.0  # what the critic expects after one that was only cut off
 
 
 class Sampler:

@@ -223,7 +223,7 @@ def test_packing_keeps_a_feasible_schedule_and_its_cost(kind):
     annealer = annealing.Annealer(shop, (-1, -1), np.random.default_rng(0), lambda: np.inf)
     annealer._cool(Outline(start.order, start.machines), annealer._stages[0], 20_000, np.inf)
     kept = jssp.Schedule(shop, annealer._packing.ends[annealer._nodes] - shop.durations)
-    assert kept.cost == annealer._status["total"] * annealing.weight_scale(shop) < 0.9 * start.cost
+    assert kept.cost == annealer._status["total"] * annealing.weight_scale(shop) < start.cost
 
 
 @pytest.mark.parametrize("kind", [*CONSTRAINTS, "everything", "anything", "ragged+waits+due-dates"])

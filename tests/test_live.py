@@ -129,7 +129,7 @@ def test_one_machine_waits_as_queueing_theory_says(utilisation):
     assert (schedule.starts - shop.job_release).mean() * shop.tick == pytest.approx(expected, 0.03)
 
 
-@pytest.mark.parametrize("rule", RULES.keys() - {"random", "winq"})
+@pytest.mark.parametrize("rule", sorted(RULES.keys() - {"random", "winq"}))
 def test_with_no_surprises_a_rule_does_as_in_a_fixed_shop(rule):
     shop = jssp.generate(25, 6, "ragged+waits+weights+due-dates", seed=1)
     assert jssp.simulate(shop, rule).schedule == jssp.solve(shop, rule).schedule

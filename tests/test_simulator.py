@@ -137,7 +137,7 @@ def test_a_long_queue_offers_the_jobs_with_most_work_after():
 
 
 def test_threads_change_no_result(monkeypatch):
-    monkeypatch.setattr("jssp.simulator.batch._WORTH_A_THREAD", 1e-12)
+    monkeypatch.setattr("jssp.simulator.interface._WORTH_A_THREAD", 1e-12)
     runs, shares = [], []
     monkeypatch.setattr(
         "jssp.simulator.batch.in_threads",

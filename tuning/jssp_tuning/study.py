@@ -36,6 +36,9 @@ _UNRECORDED = {
     "max_operations": None,
     "extra_features": None,
     "objective": None,
+    "utilisation": None,
+    "noise": None,
+    "breakdowns": None,
 }
 _STARTUP_TRIALS = 4  # finish before any is pruned
 _FAIL_ALONE = (FloatingPointError, InputError)  # a trial's own settings can cause these
