@@ -140,7 +140,7 @@ def test_threads_change_no_result(monkeypatch):
     monkeypatch.setattr("jssp.simulator.interface._WORTH_A_THREAD", 1e-12)
     runs, shares = [], []
     monkeypatch.setattr(
-        "jssp.simulator.batch.in_threads",
+        "jssp.simulator.interface.in_threads",
         lambda work, parts: (shares.append(len(parts)), in_threads(work, parts)),
     )
     for threads in (1, 3):
