@@ -115,7 +115,7 @@ def _search_and_policy(scenario: jssp.Scenario) -> list[float]:
 
 
 def search() -> None:
-    """One scenario at a time, on a core each. About 5 minutes."""
+    """One scenario at a time, on a core each. About 10 minutes."""
     scenarios = [it for runs, _ in _five_settings() for it in runs[:SEARCH_SEEDS]]
     with ProcessPoolExecutor(count_cores()) as pool:
         found = np.reshape([*pool.map(_search_and_policy, scenarios)], (len(SETTINGS), -1, 3))
