@@ -166,12 +166,6 @@ def as_instances(sources: Sources, objective: str | None = None, **options: Any)
     return shops
 
 
-def as_shops(instances: Any, objective: str | None = None) -> Any:
-    """Read the shops to train on, unless a function makes them or there are none."""
-    are_made = instances is None or callable(instances)
-    return instances if are_made else as_instances(instances, objective)
-
-
 def files_at(path: PathLike) -> list[PathLike]:
     """A file itself, or a folder's files without the hidden ones, Excel's locks and notes."""
     if not Path(path).is_dir():

@@ -22,7 +22,7 @@ _UTILISATIONS, _DUE_FACTORS = (0.8, 0.97), (1.3, 4.5)
 
 
 def as_shops_or_scenarios(given: Any, objective: str | None = None) -> Any:
-    """As `as_shops`."""
+    """Read the shops to train on, unless a function makes them or there are none."""
     if given is None or callable(given):
         return given
     sources = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
